@@ -1,0 +1,1 @@
+"""From an exported data set to its report: embeddings, pairs, scores, metrics."""

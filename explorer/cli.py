@@ -1,0 +1,270 @@
+"""The `face-explorer` command. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from explorer.errors import ExplorerError, check_choice, explained_os_errors
+from explorer.groups import RACES
+from explorer.progress import TerminalProgress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+cli = typer.Typer(
+    help="Synthetic faces of every age and race, for testing face recognition.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+progress = TerminalProgress()
+
+MODEL_HELP = "arcface-mini, w600k_mbf, w600k_r50, an ONNX file, its folder, or hf://owner/repo/file."
+DataSet = Annotated[Path, Argument(metavar="DIR", help="The data set's folder.")]
+OneRecognizer = Annotated[str | None, Option("--recognizer", metavar="MODEL", help=MODEL_HELP)]
+Recognizers = Annotated[
+    list[str] | None, Option("--recognizer", metavar="MODEL", help=f"{MODEL_HELP} Repeat for several.")
+]
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def check_suffix(output: Path, *suffixes: str) -> None:
+    if output.suffix.lower() not in suffixes:
+        raise ExplorerError(f"The output {output} should end in {' or '.join(suffixes)}.")
+
+
+def show_metrics(folder: Path, metrics: "pd.DataFrame") -> None:
+    from explorer.benchmark.figures import metrics_table
+    from explorer.dataset.folder import DataSetFolder
+
+    print(metrics_table(metrics, "age_group").iloc[:, :7].to_string(index=False))
+    say(f"The whole report is in {DataSetFolder(folder).report_file}")
+
+
+@cli.command()
+def app(
+    workspace: Annotated[
+        Path | None, Option(metavar="DIR", help="Holds the data sets. Default: ~/face-explorer.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")
+    ] = None,
+    recognizer: OneRecognizer = None,
+) -> None:
+    """Explore, review and build in a browser."""
+    from explorer.ui.page import serve
+
+    serve(workspace, port, recognizer)
+
+
+@cli.command()
+def face(
+    seed: Annotated[int, Option(help="Which person.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.png")],
+    age: Annotated[float | None, Option(help="Years, 1 to 80.")] = None,
+    race: Annotated[str | None, Option(help=", ".join(RACES))] = None,
+    race_amount: Annotated[float, Option(help="How far to go towards the race, 0 to 1.")] = 1.0,
+    yaw: Annotated[float | None, Option(help="Degrees, ±40; positive turns the nose to image-left.")] = None,
+    pitch: Annotated[float | None, Option(help="Degrees, ±20; positive looks up.")] = None,
+    smile: Annotated[float | None, Option(help="-1 (sad) to 1 (smiling).")] = None,
+    light: Annotated[float | None, Option(help="-1 to 1; positive brightens image-right.")] = None,
+    size: Annotated[int, Option(help="Pixels, 64 to 1024.")] = 1024,
+    boundaries: Annotated[
+        Path | None, Option(metavar="DIR", help="From train-boundaries. Default: the shipped ones.")
+    ] = None,
+) -> None:
+    """Render one face. A setting left out stays as the seed has it."""
+    from explorer.latent.settings import Settings
+
+    settings = Settings(age, race, race_amount, yaw, pitch, smile, light)
+    check_suffix(output, ".png", ".jpg", ".jpeg")
+
+    from explorer import pictures
+    from explorer.editor import Editor
+    from explorer.files import write_file
+
+    editor = Editor(boundaries=boundaries)
+    original = editor.original(seed)
+    edited = editor.edit(original, settings)
+    image = editor.generator.render(edited.latent, size)
+    write_file(output, pictures.encode(image, None if output.suffix.lower() == ".png" else 95))
+    for sentence in editor.warnings(original, edited):
+        say(sentence)
+
+
+@cli.command()
+def build(
+    folder: DataSet,
+    subjects: Annotated[int | None, Option(help="Default 12. A multiple of 12 is exactly even.")] = None,
+    seed: Annotated[int | None, Option(help="Which people. Default 0.")] = None,
+    size: Annotated[int | None, Option(help="Pixels, 64 to 1024. Default 256.")] = None,
+    recipe: Annotated[
+        str | None, Option(metavar="FILE", help="A TOML file, or paper, hard or study.")
+    ] = None,
+    recognizers: Recognizers = None,
+    plan_only: Annotated[
+        bool, Option("--plan-only", help="Stop once the subjects are chosen, to review them.")
+    ] = False,
+) -> None:
+    """Export a balanced data set and its benchmark. Run it again to resume."""
+    from explorer import building
+    from explorer.dataset.balancing import balance_note
+    from explorer.dataset.folder import DataSetFolder
+    from explorer.dataset.recipe import load_recipe
+
+    base = load_recipe(recipe) if recipe else DataSetFolder(folder).recipe_or_default()
+    chosen = base.changed(subjects=subjects, seed=seed, size=size)
+    say(f"{chosen.image_count:,} images. {balance_note(chosen)}")
+    if plan_only:
+        building.plan(folder, chosen, progress)
+        say(f"Review the subjects with: face-explorer app --workspace {folder.absolute().parent}")
+    else:
+        show_metrics(folder, building.build(folder, chosen, recognizers or (), progress))
+
+
+@cli.command()
+def benchmark(folder: DataSet, recognizers: Recognizers = None) -> None:
+    """Score a finished data set again, rendering nothing."""
+    from explorer import building
+
+    show_metrics(folder, building.benchmark(folder, recognizers or (), progress))
+
+
+@cli.command()
+def verify(folder: DataSet) -> None:
+    """Check that a data set is whole, balanced and up to date."""
+    from explorer import building
+
+    if problems := building.verify(folder, progress):
+        raise ExplorerError("\n".join(problems))
+    print(f"{folder} is whole.")
+
+
+@cli.command()
+def measure(
+    paths: Annotated[list[Path], Argument(metavar="FILE_OR_DIR...")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")],
+) -> None:
+    """Estimate age, gender, race, pose, smile, light and quality of head portraits."""
+    from explorer import measuring
+    from explorer.files import write_table
+
+    check_suffix(output, ".csv")
+    table = measuring.measure(paths, progress)
+    write_table(output, table)
+    for problem in filter(None, table["problem"]):
+        say(problem)
+
+
+@cli.command()
+def compare(
+    first: Annotated[Path, Argument(metavar="IMAGE")],
+    second: Annotated[Path, Argument(metavar="IMAGE")],
+    recognizer: OneRecognizer = None,
+) -> None:
+    """Print the similarity of two faces, from -1 to 1."""
+    from explorer import measuring
+
+    comparison = measuring.compare(first, second, recognizer)
+    say(f"Cosine similarity by {comparison.recognizer}:")
+    print(f"{comparison.similarity:.4f}")
+
+
+@cli.command()
+def leakage(
+    folder: DataSet,
+    against: Annotated[
+        Path, Option(metavar="PHOTOS", help="A folder of photographs: loose, or a subfolder a person.")
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.csv", help="Every age's three closest.")
+    ] = None,
+    recognizer: OneRecognizer = None,
+) -> None:
+    """List the closest real face to each subject, beside how close different real people come."""
+    import numpy as np
+
+    from explorer import measuring
+    from explorer.files import write_table
+
+    if output:
+        check_suffix(output, ".csv")
+    nearest, real_nearest, skipped = measuring.leakage(folder, against, recognizer, progress)
+    for problem in skipped:
+        say(problem)
+    if output:
+        write_table(output, nearest)
+    print(nearest.drop_duplicates("subject").drop(columns="rank").to_string(index=False))
+    for title, values in (
+        ("A synthetic reference", nearest.loc[nearest["rank"] == 1, "similarity"]),
+        ("A real photograph", real_nearest),
+    ):
+        median, high, highest = np.quantile(values, [0.5, 0.95, 1])
+        print(
+            f"{title} to its closest real stranger: median {median:.3f}, 95th percentile {high:.3f}, highest {highest:.3f}"
+        )
+
+
+@cli.command()
+def scores(
+    file: Annotated[Path, Argument(metavar="FILE", help="A table with score and mated columns.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with rates as fractions.")] = False,
+    distances: Annotated[bool, Option("--distances", help="Lower scores mean more alike.")] = False,
+) -> None:
+    """Compute EER, d′ and FNMR from any system's scores."""
+    from explorer.benchmark.metrics import TARGET_FMRS, comparisons_needed, summarise
+    from explorer.benchmark.score_files import read_scores
+
+    summary = summarise(read_scores(file, distances))
+    figures = {name: None if value is None or math.isnan(value) else value for name, value in summary.items()}
+    fnmr = {target: figures.pop(f"fnmr_at_fmr_{target}") for target in TARGET_FMRS}
+    if as_json:
+        print(json.dumps({**figures, "fnmr_at_fmr": fnmr}, indent=2))
+        return
+    print(
+        f"{figures['mated_count']:,} mated and {figures['non_mated_count']:,} non-mated scores in {file.name}"
+    )
+    print(f"EER {figures['eer']:.3%}")
+    print("d′ undefined" if figures["d_prime"] is None else f"d′ {figures['d_prime']:.2f}")
+    for target, rate in fnmr.items():
+        unsupported = f"unsupported (it needs {comparisons_needed(target):,} non-mated scores)"
+        print(f"FNMR at FMR {float(target) * 100:g}%: {unsupported if rate is None else format(rate, '.3%')}")
+
+
+@cli.command()
+def train_boundaries(
+    generator: Annotated[
+        str, Option(metavar="MODEL", help="Only mobilestylegan is known.")
+    ] = "mobilestylegan",
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")] = Path("trained-boundaries"),
+    faces: Annotated[int, Option(help="How many to render and measure for the SVMs.")] = 20_000,
+) -> None:
+    """Fit a generator's boundaries, probe and PCA. Run it again to resume."""
+    from explorer import preparation
+    from explorer.models.generator import DEFAULT_GENERATOR
+
+    check_choice("generator", generator, [DEFAULT_GENERATOR])
+    space = preparation.train_boundaries(faces, progress)
+    space.save(output)
+    for name, boundary in space.boundaries.items():
+        print(f"{name}: {boundary.accuracy:.1%} of held-out extreme faces on the right side")
+    say(f"Saved in {output}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with explained_os_errors():
+            cli(arguments, prog_name="face-explorer")
+    except ExplorerError as error:
+        progress.close()
+        say(str(error))
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""From a recipe to an exported data set: sample, balance, plan, review, render, export."""

@@ -1,0 +1,79 @@
+"""The data set card: what was asked beside what was measured, and who was dropped."""
+
+import pandas as pd
+
+from explorer import __version__, templating
+from explorer.dataset.balancing import balance_note
+from explorer.dataset.folder import KEPT, STATUS_NAMES, DataSetFolder
+from explorer.dataset.variations import REFERENCE
+from explorer.files import write_file
+from explorer.groups import display_name
+
+
+def _spread(values: pd.Series) -> str:
+    low, median, high = values.quantile([0.05, 0.5, 0.95])
+    return f"{median:z.1f} ({low:z.1f} to {high:z.1f})"
+
+
+def funnel(folder: DataSetFolder) -> pd.DataFrame:
+    """A row for each gender and each race."""
+    candidates = folder.candidates()
+    sampled = pd.DataFrame(folder.manifest["sampled"], columns=["race", "gender", "count"])
+    rows = []
+    for column in ("gender", "race"):
+        for name, group in candidates.groupby(column):
+            kept = group[group["status"] == KEPT]
+            row = {
+                "Group": display_name(str(name)),
+                "Screened": sampled.loc[sampled[column] == name, "count"].sum(),
+            }
+            row |= {"Rendered": len(group)}
+            row |= {title: (group["status"] == status).sum() for status, title in STATUS_NAMES.items()}
+            rows.append(row | {"Of these, changed race": (kept["original_race"] != kept["race"]).sum()})
+    return pd.DataFrame(rows)
+
+
+def _references(metadata: pd.DataFrame) -> pd.DataFrame:
+    references = metadata[metadata["variation"] == REFERENCE]
+    rows = []
+    for age, of_age in references.groupby("age_group", sort=False):
+        for race, group in of_age.groupby("race"):
+            asked = group["asked_age"].iloc[0]
+            row = {"Age group": display_name(str(age)), "Race": display_name(str(race))}
+            row |= {
+                "Asked age": "own" if pd.isna(asked) else f"{asked:g}",
+                "Age": _spread(group["measured_age"]),
+            }
+            for label in ("race", "gender"):
+                row[f"Reads as its {label}"] = (
+                    f"{(group[f'measured_{label}'] == group[label]).sum()} of {len(group)}"
+                )
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for name, group in metadata.groupby("variation", sort=False):
+        row = {"Variation": name}
+        for setting in ("yaw", "pitch", "smile", "light"):
+            row[f"{setting.title()}: asked → measured"] = (
+                f"{group[f'asked_{setting}'].iloc[0]:g} → {_spread(group[f'measured_{setting}'])}"
+            )
+        rows.append(row | {"Missed a target": f"{group['missed'].notna().mean():.0%}"})
+    return pd.DataFrame(rows)
+
+
+def write_card(folder: DataSetFolder) -> None:
+    metadata = folder.metadata()
+    text = templating.render(
+        "card.md",
+        version=__version__,
+        recipe=folder.recipe,
+        balance=balance_note(folder.recipe),
+        reviewed=bool(folder.binding_decisions()),
+        references=_references(metadata),
+        probes=_probes(metadata),
+        funnel=funnel(folder),
+    )
+    write_file(folder.card_file, text)

@@ -1,0 +1,46 @@
+"""How long a build will take on this machine, and how much disk it needs."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.dataset.recipe import Recipe
+from explorer.editor import Editor
+
+# From builds with the default recipe.
+PNG_BYTES_A_PIXEL = 1.9
+JPEG_BYTES_A_PIXEL = 0.1
+RECORD_BYTES_AN_IMAGE = 8_000
+REPORT_BYTES = 6_000_000
+RENDERS_TO_PLAN_A_REFERENCE = 4.0
+
+
+class Estimate(NamedTuple):
+    seconds: float
+    bytes: int
+
+
+def disk_needed(recipe: Recipe) -> int:
+    a_pixel = np.mean(
+        [PNG_BYTES_A_PIXEL if each.jpeg is None else JPEG_BYTES_A_PIXEL for each in recipe.pictures.values()]
+    )
+    return round(recipe.image_count * (a_pixel * recipe.size**2 + RECORD_BYTES_AN_IMAGE)) + REPORT_BYTES
+
+
+def time_a_shot(editor: Editor) -> float:
+    """Seconds to render and measure one face, as the least of a few tries."""
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        editor.camera.exact(editor.space.population.mean)
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def estimate(recipe: Recipe, seconds_a_shot: float) -> Estimate:
+    renders = len({each.settings() for each in recipe.pictures.values()})
+    planning = RENDERS_TO_PLAN_A_REFERENCE if recipe.edits == "solved" else 1.5
+    return Estimate(
+        recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot, disk_needed(recipe)
+    )

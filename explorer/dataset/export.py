@@ -1,0 +1,70 @@
+"""Writes a plan's pictures and tables, and takes away what an earlier plan left."""
+
+import contextlib
+import io
+import re
+
+import numpy as np
+
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.plan import Plan
+from explorer.dataset.rendering import render_shard
+from explorer.editor import Editor
+from explorer.files import PARTIAL_SUFFIX, atomic_path, sha256, write_file
+from explorer.models.runtime import parallel_map
+from explorer.progress import Progress, tracked
+
+
+def save_plan(folder: DataSetFolder, plan: Plan) -> None:
+    """Records the plan. Results that it outdates go first, so that none is ever read as current."""
+    table = plan.candidates.to_csv(index=False, lineterminator="\n")
+    if not folder.subjects_file.exists() or folder.subjects_file.read_bytes() != table.encode():
+        folder.update_manifest(exported=None)
+        for path in (
+            folder.metadata_file,
+            folder.card_file,
+            folder.metrics_file,
+            folder.curves_file,
+            folder.report_file,
+        ):
+            path.unlink(missing_ok=True)
+    write_file(folder.subjects_file, table)
+    folder.update_manifest(sampled=[[*cell, count] for cell, count in sorted(plan.sampled.items())])
+
+
+def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
+    """Only files that a build writes are removed; anything a person put beside them stays."""
+    for partial in folder.path.rglob(f".{'[0-9a-f]' * 32}{PARTIAL_SUFFIX}"):
+        partial.unlink()
+    for group in folder.recipe.age_groups:
+        for place in folder.path.glob(f"images/{group}/*"):
+            if re.fullmatch(r"s\d{10}", place.name) and place.name not in kept:
+                for name in folder.image_names(place.name, group):
+                    (folder.path / name).unlink(missing_ok=True)
+                folder.latents_file(place.name).unlink(missing_ok=True)
+                with contextlib.suppress(OSError):
+                    place.rmdir()
+
+
+def export(
+    folder: DataSetFolder, editor: Editor, plan: Plan, decisions: dict[str, str], progress: Progress
+) -> None:
+    subjects: list = plan.subjects.sort_values("subject").to_dict("records")
+    _remove_dropped(folder, set(plan.subjects["subject"]))
+    shards = [(subject, group) for subject in subjects for group in folder.recipe.age_groups]
+    rendered = parallel_map(lambda shard: render_shard(folder, editor, *shard), shards)
+    with (
+        atomic_path(folder.metadata_file) as partial,
+        partial.open("w", encoding="utf-8", newline="") as file,
+    ):
+        for index, rows in enumerate(tracked(rendered, "Rendering", len(shards), progress)):
+            rows.to_csv(file, header=index == 0, index=False, lineterminator="\n")
+    for name in plan.subjects["subject"]:
+        buffer = io.BytesIO()
+        np.save(buffer, folder.candidate_array(name, "latents"))
+        write_file(folder.latents_file(name), buffer.getvalue())
+    exported = {
+        "decisions": folder.binding_decisions(decisions),
+        "metadata_sha256": sha256(folder.metadata_file),
+    }
+    folder.update_manifest(exported=exported)

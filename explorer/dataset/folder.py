@@ -1,0 +1,196 @@
+"""A data set's folder: where everything lies, who may write to it, and what state it is in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import pandas as pd
+
+from explorer.dataset.recipe import Recipe, load_recipe
+from explorer.dataset.reviews import ACCEPT, Reviews
+from explorer.errors import ExplorerError
+from explorer.files import PARTIAL_SUFFIX, read_versioned_json, sha256, write_file, write_versioned_json
+
+FORMAT = 1
+MANIFEST = "face-explorer.json"
+KEPT, ANOMALY, DUPLICATE, REJECTED = "kept", "anomaly", "duplicate", "rejected"
+STATUS_NAMES = {
+    "too_young": "Under 20",
+    "other_gender": "Other gender",
+    "low_quality": "Low quality",
+    ANOMALY: "Anomaly",
+    DUPLICATE: "Duplicate",
+    REJECTED: "Rejected",
+    KEPT: "Kept",
+}
+LANDMARK_COLUMNS = [
+    f"{point}_{axis}"
+    for point in ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+    for axis in "xy"
+]
+LOCK = ".lock"
+# File managers leave these in a folder that a person takes for empty.
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
+
+
+class DataSetFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.work = self.path / ".work"
+        # Kept out of the export proper, because it holds paths on this machine.
+        self.recognizers_file = self.work / "recognizers.json"
+        self.recipe_file = self.path / "recipe.toml"
+        self.metadata_file = self.path / "metadata.csv"
+        self.subjects_file = self.path / "subjects.csv"
+        self.card_file = self.path / "README.md"
+        self.metrics_file = self.path / "benchmark" / "metrics.csv"
+        self.curves_file = self.path / "benchmark" / "det.csv"
+        self.report_file = self.path / "benchmark" / "report.html"
+        self.reviews = Reviews(self.path / "review.sqlite")
+
+    def candidate_file(self, subject: str) -> Path:
+        return self.work / "candidates" / f"{subject}.npz"
+
+    def candidate_array(self, subject: str, name: str) -> np.ndarray:
+        with np.load(self.candidate_file(subject)) as arrays:
+            return arrays[name]
+
+    def latents_file(self, subject: str) -> Path:
+        return self.path / "latents" / f"{subject}.npy"
+
+    def image_names(self, subject: str, group: str) -> list[str]:
+        return [
+            f"images/{group}/{subject}/{name}{each.suffix}" for name, each in self.recipe.pictures.items()
+        ]
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).is_file()
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        if not self.exists:
+            raise ExplorerError(f"{self.path} is not a Face Explorer data set: it has no {MANIFEST}.")
+        return read_versioned_json(self.path / MANIFEST, FORMAT)
+
+    def update_manifest(self, **fields: Any) -> None:
+        write_versioned_json(self.path / MANIFEST, self.manifest | fields, FORMAT)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """From the manifest, so that an edited `recipe.toml` cannot mix into finished work."""
+        return Recipe(**self.manifest["recipe"])
+
+    def recipe_or_default(self) -> Recipe:
+        return self.recipe if self.exists else Recipe()
+
+    def check_recipe(self, recipe: Recipe) -> None:
+        """Refuses to mix another recipe into the data set that is here."""
+        if not self.exists:
+            return
+        if changed := recipe.differences(self.recipe):
+            raise ExplorerError(
+                f"{self.path} holds a data set whose recipe differs in {', '.join(changed)}. Choose a new folder."
+            )
+        if self.recipe_file.exists() and (changed := load_recipe(self.recipe_file).differences(self.recipe)):
+            raise ExplorerError(
+                f"{self.recipe_file} was edited ({', '.join(changed)}) after this data set was begun. "
+                "Give it to --recipe with a new folder, or remove it to have the original back."
+            )
+
+    def check_free(self) -> None:
+        """Refuses a folder that holds anything but a data set."""
+        if self.path.exists() and not self.path.is_dir():
+            raise ExplorerError(f"{self.path} is a file, not a folder.")
+        if self.path.exists() and not self.exists:
+            others = [
+                entry
+                for entry in self.path.iterdir()
+                if entry.name not in LITTER and entry.suffix != PARTIAL_SUFFIX
+            ]
+            if others:
+                raise ExplorerError(
+                    f"{self.path} already holds other files ({others[0].name}), so nothing was written. "
+                    "Choose a new or empty folder."
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.check_free()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise ExplorerError(f"Another build or benchmark is running in {self.path}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def begin(self, recipe: Recipe, models: dict[str, str]) -> None:
+        """Starts a data set, or checks that it is the one already here."""
+        if not self.exists:
+            manifest = {"synthetic": True, "recipe": recipe.model_dump(exclude_none=True), "models": models}
+            write_versioned_json(self.path / MANIFEST, manifest | {"exported": None}, FORMAT)
+        self.check_recipe(recipe)
+        if changed := [
+            name for name, digest in self.manifest["models"].items() if models.get(name) != digest
+        ]:
+            raise ExplorerError(
+                f"{self.path} was begun with a different {', '.join(changed)}. Choose a new folder."
+            )
+        if not self.recipe_file.exists():
+            write_file(self.recipe_file, recipe.to_toml())
+
+    def candidates(self) -> pd.DataFrame:
+        """The last plan's table."""
+        if not self.subjects_file.exists():
+            raise ExplorerError(
+                f"The subjects of {self.path} have not been chosen yet. Build or plan it first."
+            )
+        return pd.read_csv(self.subjects_file, keep_default_na=False)
+
+    def export_problem(self) -> str | None:
+        """Why the export cannot be used as it stands, if it cannot."""
+        exported = self.manifest["exported"]
+        if exported is None or not self.metadata_file.exists():
+            return f"{self.path} is not finished. Build it again to resume."
+        if exported["decisions"] != self.binding_decisions():
+            return f"The review of {self.path} has changed since it was exported. Build it again to apply it."
+        return None
+
+    def results_problem(self) -> str | None:
+        unscored = f"{self.path} has no benchmark yet. Build it again to resume."
+        return self.export_problem() or (None if self.metrics_file.exists() else unscored)
+
+    @property
+    def can_be_reviewed(self) -> bool:
+        return self.subjects_file.exists() and self.work.exists()
+
+    def exported_files(self) -> list[Path]:
+        """All but the hidden working files."""
+        files = (path for path in self.path.rglob("*") if path.is_file())
+        return sorted(
+            path for path in files if not any(part[0] == "." for part in path.relative_to(self.path).parts)
+        )
+
+    def binding_decisions(self, decisions: dict[str, str] | None = None) -> dict[str, str]:
+        """Those that can change the export: accepting an unflagged subject changes nothing."""
+        candidates = self.candidates()
+        unflagged = set(candidates.loc[candidates["reasons"] == "", "subject"])
+        decisions = self.reviews.decisions() if decisions is None else decisions
+        return {name: each for name, each in decisions.items() if not (each == ACCEPT and name in unflagged)}
+
+    def metadata(self) -> pd.DataFrame:
+        if problem := self.export_problem():
+            raise ExplorerError(problem)
+        if sha256(self.metadata_file) != self.manifest["exported"]["metadata_sha256"]:
+            raise ExplorerError(
+                f"{self.metadata_file} has changed since it was exported. Build again to restore it."
+            )
+        return pd.read_csv(self.metadata_file)

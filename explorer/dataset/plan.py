@@ -1,0 +1,82 @@
+"""Fills every cell with subjects, replacing each one that is dropped."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from explorer.dataset.balancing import Cell, quotas
+from explorer.dataset.candidates import Candidate, evaluate, subject_name
+from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, REJECTED, DataSetFolder
+from explorer.dataset.reviews import ACCEPT, REJECT
+from explorer.dataset.sampling import Sampler
+from explorer.editor import Editor
+from explorer.errors import ExplorerError
+from explorer.models.runtime import parallel_map
+from explorer.progress import Progress
+
+# About the mean score of two photographs of one real person. A stricter limit would cut into the
+# adults' own false matches, which the benchmark is there to count.
+SAME_PERSON = 0.62
+MOST_TRIES_A_PLACE = 25
+
+
+@dataclass(frozen=True)
+class Plan:
+    candidates: pd.DataFrame
+    """Every seed that was rendered, with its `status`."""
+    sampled: Counter[Cell]
+
+    @property
+    def subjects(self) -> pd.DataFrame:
+        return self.candidates[self.candidates["status"] == KEPT]
+
+
+def status_of(candidate: Candidate, decision: str | None, nearest_adult: float) -> str:
+    if candidate.filtered:
+        return candidate.filtered
+    if decision == REJECT:
+        return REJECTED
+    if candidate.reasons and decision != ACCEPT:
+        return ANOMALY
+    return DUPLICATE if nearest_adult >= SAME_PERSON else KEPT
+
+
+def make_plan(folder: DataSetFolder, editor: Editor, decisions: dict[str, str], progress: Progress) -> Plan:
+    """A function of the recipe and the decisions. Candidates seen before are not rendered again."""
+    recipe = folder.recipe
+    wanted = quotas(recipe)
+    sampler = Sampler(recipe, editor, list(wanted))
+    missing, tried = Counter(wanted), Counter[Cell]()
+    adults: list[np.ndarray] = []
+    rows = []
+
+    def look_at(drawn: tuple[Cell, int]) -> tuple[Candidate, dict[str, np.ndarray]]:
+        cell, seed = drawn
+        return evaluate(editor, recipe, seed, cell, folder.candidate_file(subject_name(seed)))
+
+    progress("Choosing subjects", 0, recipe.subjects)
+    while open_cells := [cell for cell in wanted if missing[cell]]:
+        for cell in open_cells:
+            if tried[cell] >= MOST_TRIES_A_PLACE * wanted[cell]:
+                raise ExplorerError(
+                    f"Too few of {tried[cell]} {cell.gender} candidates for {cell.race} were sound. "
+                    "Ask for milder variations or ages, or change the recipe's truncation."
+                )
+        # A few at a time in turn, so that every cell meets the duplicate check on equal terms.
+        turn = [cell for place in range(4) for cell in open_cells if place < missing[cell]]
+        tried.update(turn)
+        for candidate, arrays in parallel_map(look_at, [(cell, sampler.next_seed(cell)) for cell in turn]):
+            nearest = 0.0
+            if adults and not candidate.filtered:
+                nearest = float(np.max(np.array(adults) @ arrays["embedding"]))
+            status = status_of(candidate, decisions.get(candidate.subject), nearest)
+            if status == KEPT:
+                missing[Cell(candidate.race, candidate.gender)] -= 1
+                adults.append(arrays["embedding"])
+            row = dataclasses.asdict(candidate) | {"reasons": " ".join(candidate.reasons), "status": status}
+            rows.append({name: value for name, value in row.items() if name != "filtered"})
+            progress("Choosing subjects", len(adults), recipe.subjects)
+    return Plan(pd.DataFrame(rows), sampler.sampled)

@@ -1,0 +1,126 @@
+"""All that decides a data set's content, and the TOML file that holds it."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from explorer.dataset.variations import REFERENCE, VARIATION_SETS, Variation
+from explorer.editor import TRUNCATION, Method
+from explorer.errors import ExplorerError, check_choice, suggestion
+from explorer.files import check_format, read_text
+from explorer.groups import ADULT, AGE_GROUPS, RACES, age_span
+from explorer.models.generator import LARGEST_SEED, LARGEST_SIZE, SMALLEST_SIZE
+
+FORMAT = 1
+MOST_SUBJECTS = 20_000
+LARGEST_FILE = 100_000
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "hard": {"variations": "hard"},
+    "study": {"edits": "straight", "screening": 3},
+}
+
+
+class Recipe(BaseModel):
+    """`docs/data-sets.md` describes each field. A bad value raises `ExplorerError`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    subjects: int = Field(12, ge=2, le=MOST_SUBJECTS)
+    seed: int = Field(0, ge=0, le=LARGEST_SEED)
+    size: int = Field(256, ge=SMALLEST_SIZE, le=LARGEST_SIZE)
+    truncation: float = Field(TRUNCATION, ge=0.3, le=1)
+    edits: Method = "solved"
+    screening: int = Field(250, ge=3, le=2000)
+    age_groups: list[str] = Field(list(AGE_GROUPS), max_length=20)
+    races: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(
+        dict.fromkeys(RACES, 1.0), min_length=1
+    )
+    variations: dict[str, Variation] = Field(VARIATION_SETS["paper"], min_length=1, max_length=100)
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                known = (Variation if len(problem["loc"]) > 1 else Recipe).model_fields
+                raise ExplorerError(
+                    f"Unknown recipe key {key!r}. {suggestion(str(problem['loc'][-1]), known)}"
+                ) from None
+            complaint = problem["msg"].removeprefix("Input ")
+            raise ExplorerError(f"The recipe's {key} cannot be {problem['input']!r}: {complaint}.") from None
+
+    @field_validator("age_groups")
+    @classmethod
+    def _adults_first(cls, groups: list[str]) -> list[str]:
+        if ADULT not in groups:
+            raise ExplorerError(
+                f"The recipe's age_groups must include {ADULT}, from whom the others are made."
+            )
+        return [ADULT, *sorted(set(groups) - {ADULT}, key=age_span, reverse=True)]
+
+    @field_validator("races", mode="before")
+    @classmethod
+    def _known_races(cls, races: Any) -> Any:
+        if not isinstance(races, list | dict):
+            return races
+        for race in races:
+            check_choice("race", str(race), RACES)
+        return {race: races[race] if isinstance(races, dict) else 1.0 for race in RACES if race in races}
+
+    @field_validator("variations", mode="before")
+    @classmethod
+    def _named_variations(cls, variations: Any) -> Any:
+        if isinstance(variations, str):
+            check_choice("set of variations", variations, VARIATION_SETS)
+            return VARIATION_SETS[variations]
+        for name in variations if isinstance(variations, dict) else ():
+            if name == REFERENCE or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+                raise ExplorerError(
+                    f"A variation cannot be called {name!r}. The name becomes a file's: use up to 40 "
+                    f"lower-case letters, digits and underscores, a letter first, and not {REFERENCE}."
+                )
+        return variations
+
+    @property
+    def pictures(self) -> dict[str, Variation]:
+        """The reference, then the probes."""
+        return {REFERENCE: Variation(), **self.variations}
+
+    @property
+    def image_count(self) -> int:
+        return self.subjects * len(self.age_groups) * len(self.pictures)
+
+    def changed(self, **fields: Any) -> "Recipe":
+        """A copy with those of `fields` that are not None."""
+        return Recipe(**dict(self) | {name: value for name, value in fields.items() if value is not None})
+
+    def differences(self, other: "Recipe") -> list[str]:
+        # As text, because the order of the variations decides the benchmark's random picks.
+        return [name for name, value in self if repr(value) != repr(getattr(other, name))]
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({"format": FORMAT, **self.model_dump(exclude_none=True)})
+
+
+def load_recipe(source: str | Path) -> Recipe:
+    """From a TOML file, or by a preset's name."""
+    path = Path(source)
+    if not path.is_file():
+        if str(source) in PRESETS:
+            return Recipe(**PRESETS[str(source)])
+        raise ExplorerError(
+            f"The recipe {str(source)!r} is neither a file nor a preset. {suggestion(str(source), PRESETS)}"
+        )
+    try:
+        fields = tomllib.loads(read_text(path, LARGEST_FILE))
+    except tomllib.TOMLDecodeError as error:
+        raise ExplorerError(f"{path} is not valid TOML: {error}.") from None
+    check_format(path, fields.pop("format", FORMAT), FORMAT)
+    return Recipe(**fields)

@@ -1,0 +1,110 @@
+"""Takes a seed and settings to a face. The sliders, `face` and `build` all come through here."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from explorer.files import sha256
+from explorer.latent import anomalies
+from explorer.latent.settings import Settings
+from explorer.latent.solver import Walk
+from explorer.latent.space import CARD, load_space
+from explorer.latent.straight import straight_path
+from explorer.latent.targets import misfit, misses, target_for
+from explorer.models import store
+from explorer.models.camera import Camera, Shot
+from explorer.models.quality import Quality
+
+Method = Literal["solved", "conditioned", "straight"]
+TRUNCATION = 0.75
+MOST_RENDERS = 4
+# Closing the whole measured gap at once overshoots where the probe's slope is too shallow.
+TRUST = 0.85
+
+
+class Face(NamedTuple):
+    path: list[np.ndarray]
+    """The latents that the edit passed through, from where it began."""
+    shot: Shot
+    settings: Settings
+    quality: float
+    embedding: np.ndarray
+    """By the built-in recogniser. It checks edits and never steers them."""
+
+    @property
+    def latent(self) -> np.ndarray:
+        return self.path[-1]
+
+    @property
+    def missed(self) -> list[str]:
+        return misses(self.shot.reading, self.settings)
+
+
+class Editor:
+    def __init__(
+        self, parallel: bool = False, precision: str | None = None, boundaries: Path | None = None
+    ) -> None:
+        self.camera = Camera(parallel, precision)
+        self.generator = generator = self.camera.generator
+        self._boundaries = boundaries or store.shipped("boundaries") / generator.name
+        self.space = load_space(self._boundaries, generator.name, generator.sha256)
+        self.quality = Quality(parallel)
+
+    def model_hashes(self) -> dict[str, str]:
+        """Of everything that decides which faces come out."""
+        hashes = {"generator": self.generator.sha256, "boundaries": sha256(self._boundaries / CARD)}
+        return hashes | store.asset_hashes("locator.onnx", "meter.onnx", "arcface-mini.onnx", "quality.json")
+
+    def _face(self, path: list[np.ndarray], shot: Shot, settings: Settings) -> Face:
+        return Face(path, shot, settings, *self.quality.assess(shot.crop))
+
+    def original(self, seed: int, truncation: float = TRUNCATION) -> Face:
+        w = self.space.population.truncate(self.generator.latents([seed])[0], truncation)
+        return self._face([w], self.camera.exact(w), Settings())
+
+    def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
+        """The edit's path as predicted, with nothing rendered."""
+        if settings.is_empty:
+            return [start.latent]
+        reading = start.shot.reading
+        target = target_for(reading, settings, self.space.typical_readings)
+        if method != "solved":
+            change = target.reading - reading
+            return straight_path(
+                self.space.boundaries, start.latent, change, settings, method == "conditioned"
+            )
+        walk = Walk(self.space, start.latent, target)
+        walk.advance(reading)
+        return walk.path
+
+    def edit(self, start: Face, settings: Settings, method: Method = "solved") -> Face:
+        """A pure function of its arguments. A solved edit is corrected from its rendered picture."""
+        if settings.is_empty:
+            return start._replace(path=[start.latent], settings=settings)
+        if method != "solved":
+            path = self.sketch(start, settings, method)
+            return self._face(path, self.camera.exact(path[-1]), settings)
+
+        target = target_for(start.shot.reading, settings, self.space.typical_readings)
+        walk = Walk(self.space, start.latent, target)
+        attempts: list[tuple[float, int, Shot]] = []
+        shot = start.shot
+        while len(attempts) < MOST_RENDERS:
+            shot = self.camera.exact(walk.advance(shot.reading, TRUST if attempts else 1))
+            attempts.append((misfit(shot.reading, settings, target), len(walk.path), shot))
+            if attempts[-1][0] <= 1:
+                break
+        _, points, shot = min(attempts, key=lambda attempt: attempt[0])
+        return self._face(walk.path[:points], shot, settings)
+
+    def verdict(self, start: Face, face: Face) -> anomalies.Verdict:
+        similarity = float(start.embedding @ face.embedding)
+        return anomalies.combined(
+            anomalies.latent_verdict(self.space.population, face.latent),
+            anomalies.picture_verdict(face.shot.reading, face.settings, face.quality, similarity),
+        )
+
+    def warnings(self, start: Face, face: Face) -> list[str]:
+        """Every missed target and every sign of an anomaly, each once."""
+        return list(dict.fromkeys(face.missed + self.verdict(start, face).reasons))

@@ -1,0 +1,100 @@
+"""Reading and writing the product's own files, so that a crash never leaves half of one."""
+
+import hashlib
+import io
+import json
+import uuid
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import charset_normalizer
+import numpy as np
+
+from explorer.errors import ExplorerError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A path to write to, which replaces `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_table(path: Path, table: "pd.DataFrame") -> None:
+    write_file(path, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+
+
+def write_arrays(path: Path, **arrays: Any) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    write_file(path, buffer.getvalue())
+
+
+def cached_arrays(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, np.ndarray]:
+    """Arrays that can be made again, so a missing or damaged file is simply replaced."""
+    try:
+        with path.open("rb") as file:
+            return dict(np.load(file))
+    except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
+        arrays = {name: np.asarray(value) for name, value in compute().items()}
+        write_arrays(path, **arrays)
+        return arrays
+
+
+def check_format(path: Path, found: object, newest: int) -> None:
+    if not isinstance(found, int):
+        raise ExplorerError(f"{path} was not written by Face Explorer: it has no format version.")
+    if found > newest:
+        raise ExplorerError(
+            f"{path} has format {found}, and this Face Explorer reads up to {newest}. Upgrade it."
+        )
+
+
+def write_versioned_json(path: Path, content: dict[str, Any], version: int) -> None:
+    write_file(path, json.dumps({"format": version, **content}, indent=2) + "\n")
+
+
+def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:
+    try:
+        content = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise ExplorerError(f"{path} is damaged: {error}.") from error
+    check_format(path, content.pop("format", None), newest)
+    return content
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """A user's text file, in whichever encoding it was saved, with plain line ends."""
+    if path.stat().st_size > most_bytes:
+        raise ExplorerError(f"{path} is larger than the limit of {most_bytes / 1e6:g} MB.")
+    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if decoded is None:
+        raise ExplorerError(f"{path} is not a text file.")
+    return io.StringIO(str(decoded), newline=None).read()

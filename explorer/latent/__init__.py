@@ -1,0 +1,1 @@
+"""Boundaries, edits and the anomaly map: arrays in, arrays out."""

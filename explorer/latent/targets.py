@@ -1,0 +1,107 @@
+"""Turns settings into the reading that the edited face should give, and names what it missed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from explorer.groups import RACES
+from explorer.latent.settings import Settings
+from explorer.readings import (
+    HAPPY,
+    LIGHT,
+    MALE,
+    PITCH,
+    RACE,
+    ROOT_AGE,
+    SAD,
+    SKIN,
+    YAW,
+    age_of,
+    race_chances,
+    smile_of,
+)  # fmt: skip
+
+# How far each channel may stray for the same cost as moving one standard deviation in W.
+SLACK = np.array([0.04, 0.5, *[0.4] * len(RACES), 0.3, 0.3, 0.2, 0.4, 0.02, 0.8, 0.8, 0.8])
+STRAY_LIMIT = 4
+CLEARLY_OF_RACE = 0.85
+# The chance of either expression on a neutral face.
+RESTING = 0.07
+# Small children show little gender. Holding an adult's gender reading would give them adult cues.
+GENDER_CAP_BY_AGE = ((1, 5, 12, 20), (1.0, 2.0, 4.0, 12.0))
+TOLERANCES = {"yaw": 3.0, "pitch": 3.0, "smile": 0.25, "light": 0.25}
+
+
+class Target(NamedTuple):
+    reading: np.ndarray
+    slack: np.ndarray
+
+
+def _towards_race(start: np.ndarray, typical: np.ndarray, race: int) -> float:
+    """The least share of the way to a typical reading at which a face is clearly of the race."""
+    shares = np.linspace(0, 1, 101)
+    chances = race_chances(start + shares[:, None] * (typical - start))[:, race]
+    return float(shares[np.argmax(chances >= min(CLEARLY_OF_RACE, chances[-1]))])
+
+
+def target_for(start: np.ndarray, settings: Settings, typical_readings: np.ndarray) -> Target:
+    """What was asked for, and everything else as it was."""
+    reading, slack = start.astype(np.float64), SLACK.copy()
+    if settings.age is not None:
+        reading[ROOT_AGE] = np.sqrt(settings.age)
+        if settings.age < age_of(start):
+            cap = np.interp(settings.age, *GENDER_CAP_BY_AGE)
+            reading[MALE] = np.clip(start[MALE], -cap, cap)
+    if settings.race is not None:
+        race = RACES.index(settings.race)
+        share = settings.race_amount * _towards_race(start, typical_readings[race], race)
+        for part in (RACE, SKIN):
+            reading[part] += share * (typical_readings[race] - start)[part]
+    for channel, value in ((YAW, settings.yaw), (PITCH, settings.pitch), (LIGHT, settings.light)):
+        if value is not None:
+            reading[channel] = value
+    if settings.smile is not None:
+        shown, other = (HAPPY, SAD) if settings.smile >= 0 else (SAD, HAPPY)
+        rest = RESTING * (1 - 0.8 * abs(settings.smile))
+        reading[[shown, other]] = logit([min(abs(settings.smile) + rest, 0.97), rest])
+    return Target(reading, slack)
+
+
+def measured(reading: np.ndarray) -> dict[str, float]:
+    """A reading in the units of the numeric settings."""
+    values = {"age": age_of(reading), "yaw": reading[YAW], "pitch": reading[PITCH]}
+    values |= {"smile": smile_of(reading), "light": reading[LIGHT]}
+    return {name: float(value) for name, value in values.items()}
+
+
+def gaps(reading: np.ndarray, settings: Settings) -> dict[str, float]:
+    """How far the face is from each setting, in tolerances: up to 1 counts as reached."""
+    tolerances = TOLERANCES | {"age": max(1.0, 0.1 * (settings.age or 0))}
+    values = measured(reading)
+    found = {name: abs(values[name] - asked) / tolerances[name] for name, asked in settings.asked.items()}
+    if settings.race is not None and settings.race_amount == 1:
+        chances = race_chances(reading)
+        own = chances[RACES.index(settings.race)]
+        # 1 where another race becomes as likely, 2 where it is twice as likely.
+        found["race"] = float(np.delete(chances, RACES.index(settings.race)).max() / max(own, 0.01))
+    return found
+
+
+def misses(reading: np.ndarray, settings: Settings, leniency: float = 1.0) -> list[str]:
+    """A sentence for each setting that the face did not reach."""
+    reached = {name: f"{value:.1f}" for name, value in measured(reading).items()}
+    reached["race"] = RACES[race_chances(reading).argmax()]
+    asked = {name: f"{value:g}" for name, value in settings.asked.items()} | {"race": settings.race}
+    return [
+        f"Asked for {name} {asked[name]} but reached {reached[name]}."
+        for name, gap in gaps(reading, settings).items()
+        if gap > leniency
+    ]
+
+
+def misfit(reading: np.ndarray, settings: Settings, target: Target) -> float:
+    """Above 1 while another correction is worth a render: a setting is more than half its
+    tolerance away, or a channel has strayed well past its slack."""
+    strayed = np.abs(reading - target.reading) / (STRAY_LIMIT * target.slack)
+    return max(2 * max(gaps(reading, settings).values(), default=0), float(strayed.max()))

@@ -1,0 +1,1 @@
+"""The neural networks, and the store that downloads and checks them."""

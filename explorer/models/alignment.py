@@ -1,0 +1,48 @@
+"""Warps a face onto the ArcFace template from its five landmarks."""
+
+import cv2
+import numpy as np
+
+CROP_SIZE = 112
+# Eyes, nose and mouth corners as (x, y), image-left first.
+TEMPLATE = np.array(
+    [
+        [38.2946, 51.6963],
+        [73.5318, 51.5014],
+        [56.0252, 71.7366],
+        [41.5493, 92.3655],
+        [70.7299, 92.2041],
+    ]
+)
+
+
+def similarity_transform(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The 2×3 rotation, scale and shift that best takes `source` points to `target` points."""
+    start, end = source @ [1, 1j], target @ [1, 1j]
+    centred = start - start.mean()
+    turn = np.vdot(centred, end - end.mean()) / np.vdot(centred, centred)
+    shift = end.mean() - turn * start.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def warp(image: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
+    """A square cut from `image` by `matrix`, black where it overhangs."""
+    # Bilinear sampling skips pixels when it shrinks by more than half.
+    while np.hypot(*matrix[0, :2]) < 0.5 and min(image.shape[:2]) > 1:
+        image = cv2.pyrDown(image)
+        matrix = matrix * [2, 2, 1]
+    return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR)
+
+
+def align(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """The 112×112 crop that recognisers and the meter read."""
+    return warp(image, similarity_transform(landmarks, TEMPLATE), CROP_SIZE)
+
+
+def network_input(crops: np.ndarray) -> np.ndarray:
+    """[N, H, W, 3] RGB bytes as float32 [N, 3, H, W] in −1..1."""
+    return np.ascontiguousarray(crops.transpose(0, 3, 1, 2), np.float32) / 127.5 - 1

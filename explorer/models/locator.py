@@ -1,0 +1,68 @@
+"""Finds the five landmarks of the faces in a head portrait."""
+
+import numpy as np
+
+from explorer.models import store
+from explorer.models.alignment import CROP_SIZE, TEMPLATE, network_input, similarity_transform, warp
+from explorer.models.runtime import Network, read_graph
+
+VIEW_SIZE = 64
+# Where the landmarks lie in a view that frames the face well, with a margin around the crop.
+VIEW_TEMPLATE = (TEMPLATE / CROP_SIZE * 0.9 + 0.05) * VIEW_SIZE
+OFFSET_UNIT = 8
+# The landmarks of an average generated face, as fractions of the side.
+GENERATED_LANDMARKS = np.array([[0.375, 0.475], [0.625, 0.475], [0.5, 0.62], [0.395, 0.73], [0.605, 0.73]])
+SEARCH_SCALES = (1.0, 0.66, 0.44, 0.29)
+LARGEST_ASPECT = 4
+SURE = 0.9
+
+
+def _spread(landmarks: np.ndarray) -> float:
+    return float(np.linalg.norm(landmarks - landmarks.mean(0), axis=1).mean())
+
+
+class Locator:
+    """A small network that, shown a rough view of a face, says where its landmarks are."""
+
+    def __init__(self, parallel: bool = False) -> None:
+        self._network = Network(read_graph(store.shipped("assets") / "locator.onnx"), parallel=parallel)
+
+    def _refine(self, image: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Better landmarks for each guess, and the chance that the guess already framed a face."""
+        matrices = np.stack([similarity_transform(guess, VIEW_TEMPLATE) for guess in guesses])
+        views = np.stack([warp(image, matrix, VIEW_SIZE) for matrix in matrices])
+        outputs = self._network(network_input(views))
+        in_view = VIEW_TEMPLATE + OFFSET_UNIT * outputs[:, :10].reshape(-1, 5, 2)
+        inverses = np.linalg.inv(matrices[:, :, :2]).transpose(0, 2, 1)
+        return (in_view - matrices[:, None, :, 2]) @ inverses, 0.5 + 0.5 * np.tanh(outputs[:, 10] / 2)
+
+    def in_generated(self, image: np.ndarray) -> np.ndarray:
+        """[5, 2] landmarks of a generated face, whose place is known beforehand."""
+        guesses = GENERATED_LANDMARKS[None] * len(image)
+        for _ in range(2):
+            guesses, _ = self._refine(image, guesses)
+        return guesses[0]
+
+    def in_photograph(self, image: np.ndarray) -> list[np.ndarray]:
+        """Landmarks of each face that fills about a quarter of the shorter side or more, largest first."""
+        height, width = image.shape[:2]
+        starts = []
+        for side in np.multiply(SEARCH_SCALES, max(min(height, width), max(height, width) / LARGEST_ASPECT)):
+            lefts, tops = (
+                np.linspace(0, length - side, max(1, 1 + round(2.5 * (length - side) / side)))
+                for length in (width, height)
+            )
+            starts += [VIEW_TEMPLATE * side / VIEW_SIZE + [left, top] for left in lefts for top in tops]
+        guesses = np.stack(starts)
+        for _ in range(3):
+            guesses, _ = self._refine(image, guesses)
+        guesses, chances = self._refine(image, guesses)
+
+        faces: list[np.ndarray] = []
+        for guess in guesses[np.argsort(-chances)][: int((chances > SURE).sum())]:
+            distances = [
+                (np.linalg.norm((guess - face).mean(0)), max(map(_spread, (guess, face)))) for face in faces
+            ]
+            if all(distance > 2.5 * spread for distance, spread in distances):
+                faces.append(guess)
+        return sorted(faces, key=_spread, reverse=True)

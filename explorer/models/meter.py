@@ -1,0 +1,29 @@
+"""Reads age, gender, race, pose, expression, light and skin colour from an aligned face."""
+
+import cv2
+import numpy as np
+
+from explorer.models import store
+from explorer.models.alignment import network_input
+from explorer.models.runtime import Network, read_graph
+from explorer.readings import MIRROR_SIGNS, RACE
+
+# The nose and inner cheeks, which stay in view when the head turns and which no beard covers.
+SKIN_PATCH = np.s_[60:78, 38:74]
+
+
+def skin_colour(crop: np.ndarray) -> np.ndarray:
+    patch = cv2.cvtColor(crop[SKIN_PATCH].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    return np.median(patch, axis=(0, 1))
+
+
+class Meter:
+    def __init__(self, parallel: bool = False) -> None:
+        self._network = Network(read_graph(store.shipped("assets") / "meter.onnx"), parallel=parallel)
+
+    def read(self, crop: np.ndarray) -> np.ndarray:
+        """The mean of the crop's reading and its mirror image's, so that neither side is favoured."""
+        plain, mirrored = self._network(network_input(np.stack([crop, crop[:, ::-1]])))
+        reading = (plain + mirrored * MIRROR_SIGNS) / 2
+        reading[RACE] -= reading[RACE].mean()
+        return np.concatenate([reading, skin_colour(crop)])

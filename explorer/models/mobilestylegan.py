@@ -1,0 +1,173 @@
+"""MobileStyleGAN's synthesis network (Belousov, 2021) as a torch module."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from explorer.models.mobilestylegan_weights import synthesis_state
+
+LATENT_SIZE = 512
+BLOCK_CHANNELS = (512, 512, 512, 512, 256, 128, 64)
+SLOPE = 0.2
+HAAR_GROUP = 32
+
+
+class Modulation(nn.Linear):
+    """Scales each channel by an affine function of w."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(LATENT_SIZE, channels)
+
+    def forward(self, x: Tensor, w: Tensor) -> Tensor:  # type: ignore[override]
+        return x * super().forward(w)[:, :, None, None]
+
+
+class InverseHaar(nn.Module):
+    """[N, 4C, H, W] to [N, C, 2H, 2W], where channel c's wavelet bands are 4c to 4c + 3.
+
+    It runs as a grouped convolution: one dense group wastes arithmetic, and a group for each
+    channel is too narrow for vector instructions.
+    """
+
+    kernel: Tensor
+
+    def __init__(self, bands: int) -> None:
+        super().__init__()
+        taps = 0.5 * torch.tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
+        self.groups = max(bands // HAAR_GROUP, 1)
+        group = torch.block_diag(*[taps] * (bands // self.groups // 4))
+        kernel = group.repeat(self.groups, 1).reshape(bands, -1, 2, 2)
+        self.register_buffer("kernel", kernel, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.conv_transpose2d(x, self.kernel, stride=2, groups=self.groups)
+
+
+class StyledConv(nn.Module):
+    """Modulation, a 3×3 convolution (separable unless `dense`), fixed noise and leaky ReLU."""
+
+    noise: Tensor
+
+    def __init__(self, inputs: int, outputs: int, size: int, dense: bool = False) -> None:
+        super().__init__()
+        self.modulation = Modulation(inputs)
+        self.depthwise = (
+            nn.Identity() if dense else nn.Conv2d(inputs, inputs, 3, 1, 1, groups=inputs, bias=False)
+        )
+        self.mix = nn.Conv2d(inputs, outputs, 3 if dense else 1, padding=int(dense))
+        self.register_buffer("noise", torch.zeros(1, 1, size, size))
+
+    def forward(self, x: Tensor, w: Tensor) -> Tensor:
+        x = self.mix(self.depthwise(self.modulation(x, w)))
+        return functional.leaky_relu(x + self.noise, SLOPE)
+
+
+class Block(nn.Module):
+    """Doubles the side of the feature map, to `size`."""
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__()
+        self.modulation = Modulation(inputs)
+        self.upsample = InverseHaar(inputs)
+        self.conv1 = StyledConv(inputs // 4, outputs, size)
+        self.conv2 = StyledConv(outputs, outputs, size)
+
+    def forward(self, x: Tensor, w: Tensor) -> Tensor:
+        return self.conv2(self.conv1(self.upsample(self.modulation(x, w)), w), w)
+
+
+class ToImage(nn.Module):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.modulation = Modulation(inputs)
+        self.mix = nn.Conv2d(inputs, 12, 1)
+        self.upsample = InverseHaar(12)
+
+    def forward(self, x: Tensor, w: Tensor) -> Tensor:
+        return self.upsample(self.mix(self.modulation(x, w)))
+
+
+class Synthesis(nn.Module):
+    """[N, 512] latents to [N, 3, 1024, 1024] RGB in −1..1."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.constant = nn.Parameter(torch.zeros(1, 512, 4, 4))
+        self.conv = StyledConv(512, 512, 4, dense=True)
+        inputs = (512, *BLOCK_CHANNELS)
+        self.blocks = nn.ModuleList(
+            Block(inputs[index], outputs, 8 << index) for index, outputs in enumerate(BLOCK_CHANNELS)
+        )
+        self.to_image = ToImage(BLOCK_CHANNELS[-1])
+
+    def features(self, w: Tensor, blocks: int) -> Tensor:
+        x = self.conv(self.constant, w)
+        for block in list(self.blocks)[:blocks]:
+            x = block(x, w)
+        return x
+
+    def forward(self, w: Tensor) -> Tensor:
+        return self.to_image(self.features(w, len(self.blocks)), w)
+
+
+class DraftHead(nn.Module):
+    """Stands in for the last three blocks: the 64 px features to a 256 px picture."""
+
+    TRUNK_BLOCKS = 4
+    WIDTH = 48
+
+    def __init__(self) -> None:
+        super().__init__()
+        width = self.WIDTH
+        self.modulation = Modulation(512)
+        self.upsample = InverseHaar(512)
+        self.modulations = nn.ModuleList(map(Modulation, (128, width, width)))
+        self.narrow = nn.Conv2d(128, width, 1)
+        self.depthwise = nn.ModuleList(nn.Conv2d(width, width, 3, 1, 1, groups=width) for _ in "12")
+        self.mix = nn.Conv2d(width, width, 1)
+        self.to_pixels = nn.ConvTranspose2d(width, 3, 2, stride=2)
+
+    def widen(self, features: Tensor, w: Tensor) -> Tensor:
+        """The part that is the fifth block's own, and so is neither trained nor shipped."""
+        return self.upsample(self.modulation(features, w))
+
+    def paint(self, x: Tensor, w: Tensor) -> Tensor:
+        x = self.depthwise[0](self.narrow(self.modulations[0](x, w)))
+        x = self.modulations[1](functional.leaky_relu(x, SLOPE), w)
+        x = x + self.depthwise[1](functional.leaky_relu(self.mix(x), SLOPE))
+        return self.to_pixels(self.modulations[2](x, w))
+
+
+class Painter(nn.Module):
+    """Latents to [N, H, W, 3] RGB bytes, through the whole network or through a draft head."""
+
+    def __init__(self, synthesis: Synthesis, head: DraftHead | None = None) -> None:
+        super().__init__()
+        self.synthesis, self.head = synthesis, head
+
+    def forward(self, w: Tensor) -> Tensor:
+        if self.head is None:
+            image = self.synthesis(w)
+        else:
+            features = self.synthesis.features(w, self.head.TRUNK_BLOCKS)
+            image = self.head.paint(self.head.widen(features, w), w)
+        return (image * 127.5 + 128).clamp(0, 255).floor().to(torch.uint8).permute(0, 2, 3, 1)
+
+
+def load_synthesis(wheel: Path) -> Synthesis:
+    synthesis = Synthesis().requires_grad_(False)
+    state = synthesis_state(wheel)
+    synthesis.load_state_dict({name: torch.from_numpy(values) for name, values in state.items()})
+    return synthesis
+
+
+def load_draft_head(synthesis: Synthesis, weights: Path | None) -> DraftHead:
+    """The trained head, or with no `weights` an untrained one."""
+    head = DraftHead()
+    if weights is not None:
+        head.load_state_dict(load_file(weights) | head.modulation.state_dict(prefix="modulation."))
+    head.modulation = synthesis.get_submodule(f"blocks.{head.TRUNK_BLOCKS}.modulation")  # type: ignore[assignment]
+    return head

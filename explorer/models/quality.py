@@ -1,0 +1,51 @@
+"""SER-FIQ (Terhörst et al., 2020): a good face's embedding holds steady under dropout."""
+
+import json
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from scipy.special import expit
+
+from explorer.models import store
+from explorer.models.alignment import network_input
+from explorer.models.recognizer import built_in_path
+from explorer.models.runtime import Network, read_graph
+
+PASSES = 100
+DROPOUT = 0.5
+CALIBRATION = "quality.json"
+
+
+class SerFiq:
+    """On the built-in recogniser, whichever one is under test, so that a recipe's subjects do not
+    depend on that choice. Only the last layer follows the dropout, so only it is repeated."""
+
+    def __init__(self, parallel: bool = False) -> None:
+        graph = read_graph(built_in_path())
+        last = [node for node in graph.get_ordered_ops() if node.get_type_name() == "MatMul"][-1]
+        (addition,) = (port.get_node() for port in last.output(0).get_target_inputs())
+        graph.add_outputs([last.input_value(0), last.input_value(1), addition.input_value(1)])
+        self._network = Network(graph, parallel=parallel)
+        width = last.input_value(0).get_partial_shape()[1].get_length()
+        # Fixed masks, so that a picture always gets the same score.
+        kept = np.random.default_rng(0).random((PASSES, width)) >= DROPOUT
+        self._masks = (kept / (1 - DROPOUT)).astype(np.float32)
+
+    def raw_score(self, crop: np.ndarray) -> tuple[float, np.ndarray]:
+        """The paper's score before scaling, and the unit embedding without dropout."""
+        embedding, features, weight, bias = self._network.outputs(network_input(crop[None]))
+        passes = (self._masks * features) @ weight.T + bias
+        passes /= np.linalg.norm(passes, axis=1, keepdims=True)
+        return float(2 * expit(-pdist(passes).mean())), embedding[0] / np.linalg.norm(embedding)
+
+
+class Quality(SerFiq):
+    """Scaled to 0..1 with constants fitted to this recogniser: see `assets/README.md`."""
+
+    def __init__(self, parallel: bool = False) -> None:
+        super().__init__(parallel)
+        self._calibration = json.loads((store.shipped("assets") / CALIBRATION).read_bytes())
+
+    def assess(self, crop: np.ndarray) -> tuple[float, np.ndarray]:
+        raw, embedding = self.raw_score(crop)
+        return float(expit(self._calibration["steepness"] * (raw - self._calibration["midpoint"]))), embedding

@@ -1,0 +1,113 @@
+"""Runs ONNX files and converted torch modules through OpenVINO on the CPU."""
+
+import functools
+import sys
+import tempfile
+import threading
+import zipfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from explorer.errors import ExplorerError
+from explorer.files import atomic_path
+
+# Importing OpenVINO imports its converter, which reports usage. With this entry the converter
+# takes its own silent stub instead.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov  # noqa: E402
+
+if TYPE_CHECKING:
+    import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each stream of the generator holds about 200 MB, so further cores widen the streams instead.
+WORKERS = min(cpu_count(), 6)
+
+
+@functools.cache
+def core() -> ov.Core:
+    return ov.Core()
+
+
+def has_bf16() -> bool:
+    return "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def read_graph(path: Path) -> ov.Model:
+    # OpenVINO picks a reader by the suffix, and only ONNX is known to hold no code.
+    if path.suffix.lower() != ".onnx":
+        raise ExplorerError(f"{path} is not an ONNX file. Export the model to ONNX first.")
+    try:
+        return core().read_model(path)
+    except RuntimeError as error:
+        raise ExplorerError(f"{path} is damaged or is not an ONNX model.") from error
+
+
+def read_zipped_graph(archive_path: Path, stem: str = "graph") -> ov.Model:
+    with zipfile.ZipFile(archive_path) as archive:
+        return core().read_model(archive.read(f"{stem}.xml"), archive.read(f"{stem}.bin"))
+
+
+def write_zipped_graph(graph: ov.Model, archive_path: Path) -> None:
+    """A zip, so that the two files appear together and carry checksums."""
+    with tempfile.TemporaryDirectory() as folder, atomic_path(archive_path) as partial:
+        ov.save_model(graph, Path(folder, "graph.xml"), compress_to_fp16=False)
+        with zipfile.ZipFile(partial, "w") as archive:
+            for part in Path(folder).iterdir():
+                archive.write(part, part.name)
+
+
+def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order, from a thread for each stream of a `parallel` network."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as pool:
+        # Only a few items are in flight, so that a caller who stops early does not wait long.
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def convert(module: "torch.nn.Module", *examples: "torch.Tensor") -> ov.Model:
+    """Trace a torch module into a graph with the examples' fixed shapes."""
+    shapes = [list(example.shape) for example in examples]
+    return ov.convert_model(module.eval(), example_input=examples, input=shapes)
+
+
+class Network:
+    """A compiled graph that any thread may call.
+
+    With `parallel`, each calling thread gets a core to itself, which gives more results a second
+    than sharing every core for each call.
+    """
+
+    def __init__(self, graph: ov.Model, precision: str = "f32", parallel: bool = False) -> None:
+        settings = {
+            "INFERENCE_PRECISION_HINT": precision,
+            "PERFORMANCE_HINT": "LATENCY",
+            "ENABLE_CPU_PINNING": "NO",
+        }
+        if parallel:
+            settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": str(WORKERS)}
+        self._compiled = core().compile_model(graph, "CPU", settings)
+        self._threads = threading.local()
+
+    def outputs(self, *inputs: np.ndarray) -> tuple[Any, ...]:
+        if not hasattr(self._threads, "request"):
+            self._threads.request = self._compiled.create_infer_request()
+        return self._threads.request.infer(list(inputs)).to_tuple()
+
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+        return self.outputs(*inputs)[0]

@@ -1,0 +1,124 @@
+"""Finds the shipped models, and downloads the others once into a cache, checked by hash."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import pooch
+
+from explorer.errors import ExplorerError
+from explorer.files import atomic_path, sha256
+
+CACHE_VARIABLE = "FACE_EXPLORER_CACHE"
+INSIGHTFACE = "https://github.com/deepinsight/insightface/releases/download/v0.7"
+
+
+@dataclass(frozen=True)
+class Download:
+    file_name: str
+    sha256: str
+    source: str
+    """A pip requirement, or the address of a zip that holds the file."""
+
+
+DOWNLOADS = {
+    "mobilestylegan": Download(
+        "random_face-2021.7.21.1-py3-none-any.whl",
+        "e5d10e2be7df63f06123855ec591ca35dcb1d059eba47ddcb175d7d26b4019b5",
+        "random-face==2021.7.21.1",
+    ),
+    "w600k_mbf": Download(
+        "w600k_mbf.onnx",
+        "9cc6e4a75f0e2bf0b1aed94578f144d15175f357bdc05e815e5c4a02b319eb4f",
+        f"{INSIGHTFACE}/buffalo_sc.zip",
+    ),
+    "w600k_r50": Download(
+        "w600k_r50.onnx",
+        "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
+        f"{INSIGHTFACE}/buffalo_l.zip",
+    ),
+}
+
+
+class DownloadError(ExplorerError):
+    """A model's source could not be reached."""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("face-explorer"))
+
+
+def shipped(folder: str) -> Path:
+    """`assets` or `boundaries`: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def _from_package_index(download: Download, folder: Path) -> Path:
+    # pip knows the user's index, proxy and certificates. A wheel is only saved, never run.
+    options = ["--no-deps", "--only-binary=:all:", "--retries=1", "--dest", str(folder)]
+    command = [sys.executable, "-m", "pip", "download", *options, download.source]
+    if subprocess.run(command, stdout=2, stderr=subprocess.DEVNULL, check=False).returncode:
+        raise ConnectionError(f"pip could not get {download.source} from the package index")
+    return folder / download.file_name
+
+
+def _from_zip(download: Download, folder: Path) -> Path:
+    pack = folder / "pack.zip"
+    pooch.HTTPDownloader(progressbar=True, timeout=15)(download.source, str(pack), None)
+    with zipfile.ZipFile(pack) as archive:
+        members = {Path(name).name: name for name in archive.namelist()}
+        return Path(archive.extract(members[download.file_name], folder))
+
+
+def fetch(name: str) -> Path:
+    """The checked file of a known model, downloaded if the cache has no sound copy."""
+    download = DOWNLOADS[name]
+    path = cache_folder() / download.file_name
+    if path.exists() and sha256(path) == download.sha256:
+        return path
+    state = "is damaged" if path.exists() else "is not in the cache"
+    get = _from_zip if "://" in download.source else _from_package_index
+    print(f"Downloading {name}…", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            fetched = get(download, Path(folder))
+        except (OSError, zipfile.BadZipFile, KeyError) as error:
+            if getattr(error, "errno", None):
+                raise  # The disk's fault, not the network's.
+            raise DownloadError(
+                f"The model {name} {state} and could not be downloaded from {download.source}. "
+                f"Check the network connection, or copy {download.file_name} into {path.parent}."
+            ) from error
+        if sha256(fetched) != download.sha256:
+            raise ExplorerError(f"The download of {name} has the wrong checksum and was discarded.")
+        with atomic_path(path) as partial:
+            shutil.copyfile(fetched, partial)
+    return path
+
+
+def asset_hashes(*names: str) -> dict[str, str]:
+    return {name: sha256(shipped("assets") / name) for name in names}
+
+
+def fetch_from_hub(address: str) -> Path:
+    """`hf://owner/repo/file`, through the Hugging Face cache."""
+    from huggingface_hub import hf_hub_download
+
+    parts = address.removeprefix("hf://").split("/", 2)
+    if len(parts) < 3:
+        raise ExplorerError(f"{address} should have the form hf://owner/repo/file.")
+    try:
+        return Path(hf_hub_download("/".join(parts[:2]), parts[2]))
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise DownloadError(
+            f"{address} could not be downloaded. Check the name and the network connection."
+        ) from error

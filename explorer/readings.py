@@ -1,0 +1,50 @@
+"""What the meter says about a face, as a vector and in users' units.
+
+No channel of the vector saturates, so a latent can be steered by it: the square root of age,
+logits for `male`, the races, `happy` and `sad`, degrees, light, and the skin's CIELAB colour.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from explorer.groups import RACES
+
+LEARNT_CHANNELS = ("root_age", "male", *RACES, "yaw", "pitch", "happy", "sad", "light")
+CHANNELS = (*LEARNT_CHANNELS, "skin_l", "skin_a", "skin_b")
+ROOT_AGE, MALE, YAW, PITCH, HAPPY, SAD, LIGHT = (
+    CHANNELS.index(name) for name in LEARNT_CHANNELS if name not in RACES
+)
+RACE = slice(CHANNELS.index(RACES[0]), CHANNELS.index(RACES[-1]) + 1)
+SKIN = slice(len(LEARNT_CHANNELS), len(CHANNELS))
+MIRROR_SIGNS = np.array([-1 if name in ("yaw", "light") else 1 for name in LEARNT_CHANNELS], np.float32)
+
+
+def age_of(readings: np.ndarray) -> np.ndarray:
+    return np.maximum(readings[..., ROOT_AGE], 0) ** 2
+
+
+def smile_of(readings: np.ndarray) -> np.ndarray:
+    return expit(readings[..., HAPPY]) - expit(readings[..., SAD])
+
+
+def race_chances(readings: np.ndarray) -> np.ndarray:
+    return softmax(readings[..., RACE], axis=-1)
+
+
+def describe(readings: np.ndarray) -> pd.DataFrame:
+    """A row for each reading."""
+    readings = np.atleast_2d(readings).astype(np.float64)
+    races = race_chances(readings)
+    return pd.DataFrame(
+        {
+            "age": age_of(readings),
+            "gender": np.where(readings[:, MALE] > 0, "male", "female"),
+            "race": np.array(RACES)[races.argmax(1)],
+            "race_confidence": races.max(1),
+            "yaw": readings[:, YAW],
+            "pitch": readings[:, PITCH],
+            "smile": smile_of(readings),
+            "light": readings[:, LIGHT],
+        }
+    )

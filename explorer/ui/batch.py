@@ -1,0 +1,179 @@
+"""The Batch tab: choose a recipe, build it, and read and download the result."""
+
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from explorer import building, templating
+from explorer.benchmark.figures import Split, det_figure, metrics_table
+from explorer.benchmark.results import Results
+from explorer.dataset.balancing import balance_note
+from explorer.dataset.estimate import estimate
+from explorer.dataset.recipe import Recipe, load_recipe
+from explorer.errors import ExplorerError
+from explorer.groups import POOLED
+from explorer.jobs import Jobs
+from explorer.ui.downloads import address_of
+from explorer.ui.messages import shown_errors
+from explorer.workspace import Workspace
+
+OWN = "own"
+RECIPES = [
+    ("Paper: the study's 18 probes", "paper"),
+    ("Hard: pose, light and blur combined", "hard"),
+    ("Study: the published straight edits", "study"),
+    ("The recipe file's, or this data set's own", OWN),
+]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
+def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple[list[Any], Any]:
+    """Lays out the recipe's fields, and returns them with the function that reads them."""
+    default = Recipe()
+    with gr.Row():
+        name = gr.Textbox("first-data-set", label="Name", max_lines=1, elem_id="name")
+        subjects = gr.Number(
+            default.subjects, label="Subjects", precision=0, min_width=90, elem_id="subjects"
+        )
+    with gr.Row():
+        size = gr.Number(default.size, label="Picture size (px)", precision=0, min_width=90, elem_id="size")
+        seed = gr.Number(default.seed, label="Seed", precision=0, min_width=90, elem_id="batch-seed")
+    preset = gr.Dropdown(RECIPES, value="paper", label="Recipe", filterable=False, elem_id="recipe")
+    with gr.Accordion("Recipe file", open=False):
+        file = gr.File(label="A TOML recipe", file_types=[".toml"], height=110, elem_id="recipe-file")
+    expected = gr.HTML(elem_id="estimate", padding=False)
+    fields = [name, subjects, size, seed, preset, file]
+
+    def read(
+        data_set: str,
+        count: int | None,
+        pixels: int | None,
+        number: int | None,
+        source: str,
+        path: str | None,
+    ) -> Recipe:
+        folder = workspace.data_set(data_set.strip())
+        if None in (count, pixels, number):
+            raise ExplorerError("Fill in the subjects, the picture size and the seed.")
+        base = (
+            load_recipe(source)
+            if source != OWN
+            else load_recipe(path)
+            if path
+            else folder.recipe_or_default()
+        )
+        return base.changed(subjects=count, size=pixels, seed=number)
+
+    def describe(*values: Any) -> str:
+        try:
+            recipe = read(*values)
+        except ExplorerError as error:
+            return templating.render("problem.html", problem=str(error))
+        seconds, size_on_disk = estimate(recipe, seconds_a_shot)
+        return (
+            f"<p><b>{recipe.image_count:,} images</b>, in about <b>{duration(seconds)}</b> and "
+            f"<b>{size_on_disk / 1e6:,.0f} MB</b> of disk. {balance_note(recipe)}</p>"
+        )
+
+    def filled_from(recipe: Recipe) -> tuple[Any, ...]:
+        return recipe.subjects, recipe.size, recipe.seed, OWN
+
+    @shown_errors()
+    def recall(data_set: str) -> Any:
+        """An existing data set's name brings back its recipe, ready to resume."""
+        if data_set.strip() not in workspace.data_set_names():
+            return gr.skip()
+        return *filled_from(workspace.data_set(data_set.strip()).recipe), None
+
+    quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
+    gr.on([page.load, *(field.change for field in fields)], describe, fields, expected, **quiet)  # type: ignore[attr-defined]
+    gr.on([page.load, name.change], recall, name, fields[1:], **quiet)
+    file.upload(shown_errors()(lambda path: filled_from(load_recipe(path))), file, fields[1:5], **quiet)
+    return fields, read
+
+
+def _results(workspace: Workspace) -> tuple[gr.Dropdown, list[Any], Any]:
+    with gr.Row():
+        name = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
+        split = gr.Radio(
+            [("Age", "age_group"), ("Gender", "gender"), ("Race", "race")], value="age_group", label="By"
+        )
+    table = gr.HTML(elem_id="results", padding=False)
+    plot = gr.Plot(show_label=False, elem_id="det")
+
+    @shown_errors()
+    def show(data_set: str | None, by: Split) -> tuple[str, Any]:
+        if data_set is None:
+            return "<p>The benchmark of a finished data set appears here.</p>", None
+        folder = workspace.data_set(data_set)
+        if problem := folder.results_problem():
+            return templating.render("problem.html", problem=problem), None
+        metrics, curves = Results.read(folder)
+        text = templating.render(
+            "results.html", table=metrics_table(metrics, by), address=address_of(data_set), path=folder.path
+        )
+        return text, det_figure(curves, metrics["recognizer"][0], by, POOLED)
+
+    def refresh(current: str | None, by: Split) -> tuple[Any, ...]:
+        names = workspace.data_set_names()
+        chosen = current if current in names else next(iter(names), None)
+        return gr.Dropdown(names, value=chosen), *show(chosen, by)
+
+    gr.on([name.input, split.input], show, [name, split], [table, plot], show_progress="hidden")
+    return name, [split, table, plot], refresh
+
+
+def batch_tab(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks, tab: gr.Tab) -> None:
+    jobs = Jobs()
+    with gr.Row(equal_height=False):
+        with gr.Column(scale=1, min_width=340):
+            fields, read = _form(workspace, seconds_a_shot, page)
+            with gr.Row():
+                build = gr.Button("Build", variant="primary", min_width=70)
+                plan = gr.Button("Choose subjects only", min_width=190)
+                cancel = gr.Button("Cancel", variant="stop", min_width=70)
+            status = gr.HTML(elem_id="job", padding=False)
+        with gr.Column(scale=2, min_width=500):
+            results_of, (split, *results), refresh = _results(workspace)
+    # The job that this page last saw end; its results are loaded when this changes.
+    ended = gr.State()
+    timer = gr.Timer(0.7, active=False)
+
+    def poll() -> tuple[Any, ...]:
+        if (job := jobs.latest) is None:
+            return "", gr.skip(), gr.Timer(active=False)
+        running, left = job.state == "running", job.seconds_left
+        text = templating.render("job.html", job=job, left=left and duration(left))
+        return text, None if running else job.name, gr.Timer(active=running)
+
+    @shown_errors()
+    def start(whole: bool, name: str, *values: Any) -> tuple[Any, ...]:
+        recipe, folder = read(name, *values), workspace.data_set(name.strip())
+        # A data set that has been scored before keeps its own recognisers.
+        recognizers = [] if folder.recognizers_file.exists() else [workspace.recognizer.source]
+        work = (
+            partial(building.build, folder.path, recipe, recognizers)
+            if whole
+            else partial(building.plan, folder.path, recipe)
+        )
+        jobs.start(folder.path.name, work)
+        return poll()
+
+    def stop() -> None:
+        if jobs.latest:
+            jobs.latest.cancel.set()
+
+    watched = [status, ended, timer]
+    build.click(partial(start, True), fields, watched, show_progress="hidden")
+    plan.click(partial(start, False), fields, watched, show_progress="hidden")
+    cancel.click(stop)
+    gr.on([timer.tick, tab.select], poll, None, watched, show_progress="hidden")
+    ended.change(refresh, [ended, split], [results_of, *results], show_progress="hidden")
+    tab.select(refresh, [results_of, split], [results_of, *results], show_progress="hidden")
+    results_of.input(lambda name: name, results_of, fields[0], show_progress="hidden")

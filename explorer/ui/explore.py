@@ -1,0 +1,124 @@
+"""The Explore tab: sliders, the edit beside its original, similarities and the anomaly map."""
+
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+import numpy as np
+
+from explorer import pictures, templating
+from explorer.dataset.sampling import SEED_RANGE
+from explorer.errors import ExplorerError
+from explorer.exploring import Explorer, View
+from explorer.groups import RACES, display_name
+from explorer.latent.settings import NUMERIC, RANGES, Settings
+from explorer.latent.targets import measured
+from explorer.models.camera import Shot
+from explorer.readings import describe
+from explorer.ui.anomaly_map import anomaly_map
+from explorer.ui.messages import shown_errors
+
+FIRST_SEED = 5
+OWN_RACE = "own"
+SLIDERS = {
+    "age": ("Age (years)", 1),
+    "yaw": ("Yaw (degrees, + to image-left)", 1),
+    "pitch": ("Pitch (degrees, + looks up)", 1),
+    "smile": ("Sad to smile", 0.05),
+    "light": ("Illumination (+ from image-right)", 0.05),
+}
+
+
+def _jpeg(image: np.ndarray) -> str:
+    return pictures.data_uri(pictures.encode(image, 94))
+
+
+def _caption(shot: Shot) -> str:
+    row = describe(shot.reading).iloc[0]
+    return (
+        f"Measured: age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%}), "
+        f"yaw {row.yaw:z.0f}°, pitch {row.pitch:z.0f}°, smile {row.smile:z.1f}, light {row.light:z.1f}"
+    )
+
+
+def resting_positions(reading: np.ndarray) -> dict[str, float]:
+    """Where the sliders stand for an unedited face. A slider that is back there asks for nothing."""
+    positions = {}
+    for name, value in measured(reading).items():
+        step = SLIDERS[name][1]
+        positions[name] = round(
+            float(np.clip(round(value / step) * step, RANGES[name].low, RANGES[name].high)), 2
+        )
+    return positions
+
+
+def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
+    def slider(name: str, label: str, step: float, value: float = 0) -> gr.Slider:
+        low, high, _ = RANGES[name]
+        return gr.Slider(low, high, max(value, low), step=step, label=label, buttons=[], elem_id=name)
+
+    with gr.Row(equal_height=False):
+        with gr.Column(scale=3, min_width=280, elem_id="controls"):
+            with gr.Row(elem_id="seed-row"):
+                seed = gr.Number(FIRST_SEED, label="Seed", precision=0, min_width=100, elem_id="seed")
+                shuffle = gr.Button("Shuffle", variant="primary", size="md", min_width=70)
+                reset = gr.Button("Reset", size="md", min_width=60)
+            sliders = {"age": slider("age", *SLIDERS["age"])}
+            choices = [("As the seed has it", OWN_RACE), *((display_name(name), name) for name in RACES)]
+            race = gr.Dropdown(choices, value=OWN_RACE, label="Race", filterable=False, elem_id="race")
+            amount = slider("race_amount", "How far towards that race", 0.05, 1)
+            sliders |= {name: slider(name, *SLIDERS[name]) for name in NUMERIC[1:]}
+        with gr.Column(scale=6, min_width=440):
+            faces = gr.HTML(elem_id="faces", padding=False)
+        with gr.Column(scale=4, min_width=300):
+            plot = gr.Plot(show_label=False, elem_id="anomaly-map")
+            gr.Markdown(
+                "The grey dots are unedited faces; the limit holds 99% of them. An edit that leaves it is an anomaly.",
+                elem_classes="hint",
+            )
+    # It changes together with the sliders, so that one seed is never drawn with another's settings.
+    loaded = gr.State()
+    controls = [loaded, race, amount, *sliders.values()]
+
+    def load(number: int | None) -> Any:
+        if number is None:
+            return gr.skip()
+        with shown_errors():
+            return number, OWN_RACE, 1, *resting_positions(explorer.original(number).shot.reading).values()
+
+    def show(number: int, view: View, is_preview: bool) -> str:
+        return templating.render(
+            "faces.html",
+            seed=number,
+            shots=[(_jpeg(shot.image), _caption(shot)) for shot in (view.original, view.edited)],
+            strangers=[(stranger, _jpeg(stranger.image)) for stranger in view.strangers],
+            view=view,
+            is_preview=is_preview,
+            recognizer=explorer.recognizer.name,
+            stranger_count=explorer.stranger_count,
+        )
+
+    def draw(number: int | None, target: str, how_far: float, *positions: float | None) -> Iterator[Any]:
+        if number is None or None in (how_far, *positions):
+            yield gr.skip()
+            return
+        resting = resting_positions(explorer.original(number).shot.reading)
+        moved = {
+            name: value for name, value in zip(sliders, positions, strict=True) if value != resting[name]
+        }
+        try:
+            settings = Settings(race=None if target == OWN_RACE else target, race_amount=how_far, **moved)
+        except ExplorerError as error:
+            yield templating.render("problem.html", problem=str(error)), gr.skip()
+            return
+        if not settings.is_empty:
+            yield show(number, explorer.preview(number, settings), True), gr.skip()
+        view = explorer.view(number, settings)
+        yield show(number, view, False), anomaly_map(explorer.editor.space.population, view.path)
+
+    quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
+    gr.on([page.load, seed.change, reset.click], load, seed, controls, **quiet)
+    shuffle.click(lambda: secrets.randbelow(SEED_RANGE), None, seed, **quiet)
+    # Unprocessed, so that a typed value out of range meets this product's message, not Gradio's.
+    gr.on([control.change for control in controls], draw, controls, [faces, plot], preprocess=False, **quiet)  # type: ignore[attr-defined]

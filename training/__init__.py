@@ -1,0 +1,1 @@
+"""Scripts that rebuild `assets/`. Not installed with the package."""

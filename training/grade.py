@@ -1,0 +1,118 @@
+"""Grades the shipped networks on photographs and faces that they never saw, by the product's path."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import typer
+
+from explorer import pictures
+from explorer.benchmark.metrics import Scores, summarise
+from explorer.models.alignment import align
+from explorer.models.camera import Camera
+from explorer.models.locator import Locator
+from explorer.models.meter import Meter
+from explorer.models.recognizer import BUILT_IN, load_recognizer
+from explorer.models.runtime import parallel_map
+from explorer.readings import describe
+from training.meter import HARMONIC_AT_FULL_LIGHT
+from training.photographs import race_name
+from training.teachers import Teachers
+
+FRESH_SEED = 3_300_000_000
+
+
+def with_crops(path: Path, every: int = 1) -> pd.DataFrame:
+    """A grading table with each picture's aligned `crop`, or None where no face was found."""
+    table, locator = pd.read_parquet(path).iloc[::every], Locator(parallel=True)
+
+    def crop(jpeg: bytes) -> np.ndarray | None:
+        image = pictures.decode(jpeg)
+        faces = locator.in_photograph(image)
+        return align(image, faces[0]) if faces else None
+
+    return table.assign(crop=list(parallel_map(crop, table["jpeg"])))
+
+
+def grade_recognizer(grading: Path, teachers: Teachers) -> dict:
+    photographs = with_crops(grading / "lfw-pairs.parquet")
+    found = photographs.dropna(subset="crop")
+    first, second = np.triu_indices(len(found), 1)
+    mated = found["person"].to_numpy()[first] == found["person"].to_numpy()[second]
+    figures: dict = {"faces_found": f"{len(found)} of {len(photographs)}"}
+    for model in (BUILT_IN, str(teachers.recognizer_path)):
+        recognizer = load_recognizer(model)
+        embeddings = np.stack(list(map(recognizer.embed, found["crop"])))
+        scores = (embeddings @ embeddings.T)[first, second]
+        figures[recognizer.name] = summarise(Scores.of(scores[mated], scores[~mated]))
+    return figures
+
+
+def grade_meter(grading: Path, every: int = 1) -> dict:
+    """A picture with no face found counts as wrong; age errors are over those found."""
+    meter = Meter(parallel=True)
+
+    def read(name: str) -> pd.DataFrame:
+        table = with_crops(grading / f"{name}-val.parquet", every)
+        crops = table["crop"].dropna()
+        return table.join(
+            describe(np.stack(list(parallel_map(meter.read, crops)))).set_axis(crops.index), rsuffix="_read"
+        )
+
+    fairface, utkface = read("fairface"), read("utkface")
+    races = fairface["race"].map(race_name)
+    age_errors = (utkface["age_read"] - utkface["age"]).abs()
+    return {
+        "faces_found": {
+            "fairface": fairface["crop"].notna().mean(),
+            "utkface": utkface["crop"].notna().mean(),
+        },
+        "gender_fairface": (fairface["gender"].str.lower() == fairface["gender_read"]).mean(),
+        "gender_utkface": (utkface["gender"].str.lower() == utkface["gender_read"]).mean(),
+        "gender_utkface_over_16": (utkface["gender"].str.lower() == utkface["gender_read"])[
+            utkface["age"] > 16
+        ].mean(),
+        "race": (races == fairface["race_read"]).mean(),
+        "race_recall": (races == fairface["race_read"]).groupby(races).mean().to_dict(),
+        "age_error": age_errors.mean(),
+        "age_error_up_to_16": age_errors[utkface["age"] <= 16].mean(),
+        "age_error_up_to_16_by_race": age_errors[utkface["age"] <= 16]
+        .groupby(utkface["race"])
+        .mean()
+        .to_dict(),
+    }
+
+
+def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
+    camera = Camera(parallel=True)
+    latents = camera.generator.latents(range(FRESH_SEED, FRESH_SEED + faces))
+    shots = list(parallel_map(camera.exact, latents))
+    ours = describe(np.stack([shot.reading for shot in shots]))
+    theirs = pd.DataFrame([teachers.pose_and_expression(shot.image) for shot in shots])
+    light = np.array([teachers.light(shot.image) for shot in shots]) / HARMONIC_AT_FULL_LIGHT
+    drafts = parallel_map(camera.generator.draft, latents)
+    return {
+        "yaw_error": (ours["yaw"] - theirs["yaw"]).abs().mean(),
+        "pitch_error": (ours["pitch"] - theirs["pitch"]).abs().mean(),
+        "smile_correlation": ours["smile"].corr(theirs["happy"] - theirs["sad"]),
+        "light_correlation": np.corrcoef(ours["light"], light)[0, 1],
+        "draft_psnr": np.mean(
+            [cv2.PSNR(shot.image, draft) for shot, draft in zip(shots, drafts, strict=True)]
+        ),
+    }
+
+
+def main(teachers: Path, grading: Path) -> None:
+    labellers = Teachers(teachers)
+    figures = {
+        "recognizer": grade_recognizer(grading, labellers),
+        "meter": grade_meter(grading),
+        "generated": grade_generated(labellers),
+    }
+    print(json.dumps(figures, indent=2, default=float))
+
+
+if __name__ == "__main__":
+    typer.run(main)
