@@ -91,9 +91,7 @@ class Judge:
         is_fairface = (faces["source"] == "fairface").to_numpy()
         race = LogisticRegression(C=0.004, max_iter=300).fit(x[is_fairface], faces["race"][is_fairface])
         gender = LogisticRegression(C=0.004, max_iter=300).fit(x, faces["gender"])
-        age = RidgeCV(np.geomspace(10, 3000, 8)).fit(
-            x[~is_fairface], np.log(faces["youngest"][~is_fairface] + 3)
-        )
+        age = RidgeCV(np.geomspace(10, 3000, 8)).fit(x[~is_fairface], np.log(faces["youngest"][~is_fairface] + 3))
         weight = np.vstack([age.coef_, gender.coef_, race.coef_]) / spread
         return {
             "weight": weight,
@@ -115,9 +113,7 @@ class Judge:
             table = pd.read_parquet(grading / f"{name}-val.parquet")
             images = table["jpeg"].map(pictures.decode)
             landmarks = images.map(teachers.landmarks).dropna()
-            verdicts = self.judge(zip(images[landmarks.index], landmarks, strict=True)).set_axis(
-                landmarks.index
-            )
+            verdicts = self.judge(zip(images[landmarks.index], landmarks, strict=True)).set_axis(landmarks.index)
             return table.join(verdicts, how="inner", rsuffix="_judged")
 
         def grade() -> dict[str, str]:

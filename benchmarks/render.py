@@ -40,8 +40,7 @@ def main(rounds: int = 7, faces: int = 8) -> None:
         for precision in ("f32", "bf16") if runtime.has_bf16() else ("f32",):
             renders = contenders(parallel, precision)
             times = [
-                [seconds_a_face(render, latents, parallel) for render in renders.values()]
-                for _ in range(rounds + 1)
+                [seconds_a_face(render, latents, parallel) for render in renders.values()] for _ in range(rounds + 1)
             ]
             for name, median in zip(renders, np.median(times[1:], axis=0), strict=True):
                 print(f"  {name}, {precision}: {median * 1000:.0f} ms")

@@ -42,9 +42,7 @@ def choose_recognizers(folder: DataSetFolder, models: Sequence[str]) -> list[Rec
 
 
 def _record(folder: DataSetFolder, recognizers: list[Recognizer]) -> None:
-    write_versioned_json(
-        folder.recognizers_file, {"recognizers": [each.record for each in recognizers]}, RECORD_FORMAT
-    )
+    write_versioned_json(folder.recognizers_file, {"recognizers": [each.record for each in recognizers]}, RECORD_FORMAT)
 
 
 def _check_room(folder: DataSetFolder, recipe: Recipe) -> None:
@@ -54,7 +52,8 @@ def _check_room(folder: DataSetFolder, recipe: Recipe) -> None:
     ).free
     if (needed := disk_needed(recipe) - present) > free:
         raise ExplorerError(
-            f"The disk is too full for {folder.path}: it needs about {needed / 1e6:,.0f} MB more and {free / 1e6:,.0f} MB is free."
+            f"The disk is too full for {folder.path}: "
+            f"it needs about {needed / 1e6:,.0f} MB more and {free / 1e6:,.0f} MB is free."
         )
 
 

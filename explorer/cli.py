@@ -55,9 +55,7 @@ def app(
     workspace: Annotated[
         Path | None, Option(metavar="DIR", help="Holds the data sets. Default: ~/face-explorer.")
     ] = None,
-    port: Annotated[
-        int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")
-    ] = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")] = None,
     recognizer: OneRecognizer = None,
 ) -> None:
     """Explore, review and build in a browser."""
@@ -107,9 +105,7 @@ def build(
     subjects: Annotated[int | None, Option(help="Default 12. A multiple of 12 is exactly even.")] = None,
     seed: Annotated[int | None, Option(help="Which people. Default 0.")] = None,
     size: Annotated[int | None, Option(help="Pixels, 64 to 1024. Default 256.")] = None,
-    recipe: Annotated[
-        str | None, Option(metavar="FILE", help="A TOML file, or paper, hard or study.")
-    ] = None,
+    recipe: Annotated[str | None, Option(metavar="FILE", help="A TOML file, or paper, hard or study.")] = None,
     recognizers: Recognizers = None,
     plan_only: Annotated[
         bool, Option("--plan-only", help="Stop once the subjects are chosen, to review them.")
@@ -182,9 +178,7 @@ def compare(
 @cli.command()
 def leakage(
     folder: DataSet,
-    against: Annotated[
-        Path, Option(metavar="PHOTOS", help="A folder of photographs: loose, or a subfolder a person.")
-    ],
+    against: Annotated[Path, Option(metavar="PHOTOS", help="A folder of photographs: loose, or a subfolder a person.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE.csv", help="Every age's three closest.")
     ] = None,
@@ -210,7 +204,8 @@ def leakage(
     ):
         median, high, highest = np.quantile(values, [0.5, 0.95, 1])
         print(
-            f"{title} to its closest real stranger: median {median:.3f}, 95th percentile {high:.3f}, highest {highest:.3f}"
+            f"{title} to its closest real stranger: "
+            f"median {median:.3f}, 95th percentile {high:.3f}, highest {highest:.3f}"
         )
 
 
@@ -230,9 +225,7 @@ def scores(
     if as_json:
         print(json.dumps({**figures, "fnmr_at_fmr": fnmr}, indent=2))
         return
-    print(
-        f"{figures['mated_count']:,} mated and {figures['non_mated_count']:,} non-mated scores in {file.name}"
-    )
+    print(f"{figures['mated_count']:,} mated and {figures['non_mated_count']:,} non-mated scores in {file.name}")
     print(f"EER {figures['eer']:.3%}")
     print("d′ undefined" if figures["d_prime"] is None else f"d′ {figures['d_prime']:.2f}")
     for target, rate in fnmr.items():
@@ -242,9 +235,7 @@ def scores(
 
 @cli.command()
 def train_boundaries(
-    generator: Annotated[
-        str, Option(metavar="MODEL", help="Only mobilestylegan is known.")
-    ] = "mobilestylegan",
+    generator: Annotated[str, Option(metavar="MODEL", help="Only mobilestylegan is known.")] = "mobilestylegan",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR")] = Path("trained-boundaries"),
     faces: Annotated[int, Option(help="How many to render and measure for the SVMs.")] = 20_000,
 ) -> None:

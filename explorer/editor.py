@@ -42,9 +42,7 @@ class Face(NamedTuple):
 
 
 class Editor:
-    def __init__(
-        self, parallel: bool = False, precision: str | None = None, boundaries: Path | None = None
-    ) -> None:
+    def __init__(self, parallel: bool = False, precision: str | None = None, boundaries: Path | None = None) -> None:
         self.camera = Camera(parallel, precision)
         self.generator = generator = self.camera.generator
         self._boundaries = boundaries or store.shipped("boundaries") / generator.name
@@ -60,7 +58,9 @@ class Editor:
         return Face(path, shot, settings, *self.quality.assess(shot.crop))
 
     def original(self, seed: int, truncation: float = TRUNCATION) -> Face:
-        w = self.space.population.truncate(self.generator.latents([seed])[0], truncation)
+        return self.face_at(self.space.population.truncate(self.generator.latents([seed])[0], truncation))
+
+    def face_at(self, w: np.ndarray) -> Face:
         return self._face([w], self.camera.exact(w), Settings())
 
     def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
@@ -71,9 +71,7 @@ class Editor:
         target = target_for(reading, settings, self.space.typical_readings)
         if method != "solved":
             change = target.reading - reading
-            return straight_path(
-                self.space.boundaries, start.latent, change, settings, method == "conditioned"
-            )
+            return straight_path(self.space.boundaries, start.latent, change, settings, method == "conditioned")
         walk = Walk(self.space, start.latent, target)
         walk.advance(reading)
         return walk.path

@@ -72,9 +72,7 @@ def check_format(path: Path, found: object, newest: int) -> None:
     if not isinstance(found, int):
         raise ExplorerError(f"{path} was not written by Face Explorer: it has no format version.")
     if found > newest:
-        raise ExplorerError(
-            f"{path} has format {found}, and this Face Explorer reads up to {newest}. Upgrade it."
-        )
+        raise ExplorerError(f"{path} has format {found}, and this Face Explorer reads up to {newest}. Upgrade it.")
 
 
 def write_versioned_json(path: Path, content: dict[str, Any], version: int) -> None:

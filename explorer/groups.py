@@ -18,9 +18,7 @@ def age_span(group: str) -> tuple[int, int]:
         return ADULT_AGE, 80
     match = re.fullmatch(r"age_([0-9]{2})_([0-9]{2})", group)
     if not match or not 1 <= int(match[1]) < int(match[2]) <= 80:
-        raise ExplorerError(
-            f"Unknown age group {group!r}. Write adult, or two ages from 01 to 80 as in age_04_07."
-        )
+        raise ExplorerError(f"Unknown age group {group!r}. Write adult, or two ages from 01 to 80 as in age_04_07.")
     return int(match[1]), int(match[2])
 
 

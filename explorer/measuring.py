@@ -80,13 +80,9 @@ def measure(paths: Iterable[str | Path], progress: Progress = silent) -> pd.Data
     """A row for each picture in the files and folders. One that cannot be measured has a `problem`."""
     files = list_photographs(map(Path, [paths] if isinstance(paths, str | Path) else paths))
     meter, quality = Meter(parallel=True), Quality(parallel=True)
-    done, problems = _each_face(
-        files, lambda crop: np.append(meter.read(crop), quality.assess(crop)[0]), progress
-    )
+    done, problems = _each_face(files, lambda crop: np.append(meter.read(crop), quality.assess(crop)[0]), progress)
     values = np.stack(list(done.values()))
-    table = (
-        describe(values[:, :-1]).assign(quality=values[:, -1]).round(3).set_axis(list(done)).reindex(files)
-    )
+    table = describe(values[:, :-1]).assign(quality=values[:, -1]).round(3).set_axis(list(done)).reindex(files)
     table = table.assign(file=list(map(_as_cell, files)), problem=[problems.get(path, "") for path in files])
     return table[MEASURED_COLUMNS].reset_index(drop=True)
 
@@ -115,9 +111,7 @@ def leakage(
     done, problems = _each_face(files, model.embed, progress)
     people = pd.factorize(np.array([str(path if path.parent == root else path.parent) for path in done]))[0]
     if people.max() == 0:
-        raise ExplorerError(
-            f"{root} needs photographs of at least two people: loose, or in a subfolder for each."
-        )
+        raise ExplorerError(f"{root} needs photographs of at least two people: loose, or in a subfolder for each.")
     real = np.stack(list(done.values()))
     references = metadata[metadata["variation"] == REFERENCE]
     real_nearest = nearest_strangers(real, people)

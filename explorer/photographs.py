@@ -24,9 +24,7 @@ def list_photographs(paths: Iterable[Path]) -> list[Path]:
         if not path.exists():
             raise ExplorerError(f"{path} does not exist.")
         below = (file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file())
-        visible = sorted(
-            file for file in below if not any(part[0] == "." for part in file.relative_to(path).parts)
-        )
+        visible = sorted(file for file in below if not any(part[0] == "." for part in file.relative_to(path).parts))
         if path.is_dir() and not visible:
             raise ExplorerError(f"{path} holds no pictures ({', '.join(SUFFIXES)}).")
         found += visible if path.is_dir() else [path]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from explorer.errors import ExplorerError
 from explorer.files import cached_arrays
 from explorer.groups import RACES
 from explorer.latent.boundaries import fit_boundary
-from explorer.latent.population import fit_population
+from explorer.latent.population import Population, fit_population
 from explorer.latent.probe import fit_probe
 from explorer.latent.settings import Settings
 from explorer.latent.solver import Walk
@@ -18,7 +19,8 @@ from explorer.latent.straight import BOUNDARY_CHANNELS
 from explorer.latent.targets import target_for
 from explorer.models import store
 from explorer.models.camera import Camera
-from explorer.models.generator import DRAFT_WEIGHTS
+from explorer.models.generator import DRAFT_WEIGHTS, Generator
+from explorer.models.recognizer import BUILT_IN, load_recognizer
 from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, silent, tracked
 from explorer.readings import CHANNELS, MALE, age_of, race_chances
@@ -31,20 +33,38 @@ TRUNCATIONS = (0.6, 1.0)
 EDITED_ROUNDS = 2
 
 
-def _measure(camera: Camera, latents: np.ndarray, stage: str, progress: Progress) -> np.ndarray:
-    """Readings, saved in chunks under the models' and latents' hash, so that a stopped run resumes."""
-    models = (
-        " ".join(store.asset_hashes(DRAFT_WEIGHTS, "locator.onnx", "meter.onnx").values())
-        + camera.generator.sha256
-    )
+class Measured(NamedTuple):
+    latents: np.ndarray
+    readings: np.ndarray
+    embeddings: np.ndarray
 
-    def chunk(part: np.ndarray) -> np.ndarray:
-        key = hashlib.sha256(models.encode() + part.astype(np.float16).tobytes()).hexdigest()[:24]
-        path = store.cache_folder() / "readings" / f"{key}.npz"
-        return cached_arrays(path, lambda: {"readings": [camera.draft(w).reading for w in part]})["readings"]
+    def joined(self, other: "Measured") -> "Measured":
+        return Measured(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def rows(self, chosen: np.ndarray) -> "Measured":
+        return Measured(*(part[chosen] for part in self))
+
+
+def _measure(camera: Camera, latents: np.ndarray, stage: str, progress: Progress) -> Measured:
+    """Saved in chunks under the models' and latents' hash, so that a stopped run resumes."""
+    recognizer = load_recognizer(BUILT_IN, parallel=True)
+    assets = store.asset_hashes(DRAFT_WEIGHTS, "locator.onnx", "meter.onnx").values()
+    models = " ".join([*assets, camera.generator.sha256, recognizer.sha256])
+
+    def measure(part: np.ndarray) -> dict[str, list[np.ndarray]]:
+        shots = list(map(camera.draft, part))
+        return {
+            "readings": [shot.reading for shot in shots],
+            "embeddings": [recognizer.embed(shot.crop) for shot in shots],
+        }
+
+    def chunk(part: np.ndarray) -> dict[str, np.ndarray]:
+        key = hashlib.sha256(models.encode() + part.tobytes()).hexdigest()[:24]
+        return cached_arrays(store.cache_folder() / "readings" / f"{key}.npz", lambda: measure(part))
 
     parts = np.split(latents, range(CHUNK, len(latents), CHUNK))
-    return np.concatenate(list(tracked(parallel_map(chunk, parts), stage, len(parts), progress)))
+    chunks = list(tracked(parallel_map(chunk, parts), stage, len(parts), progress))
+    return Measured(latents, *(np.concatenate([each[name] for each in chunks]) for name in Measured._fields[1:]))
 
 
 def _rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
@@ -55,12 +75,7 @@ def _rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
     kinds = [(predicted[:, MALE] > 0) == male for male in (False, True)]
     is_child = age_of(predicted) < 16
     chosen = np.zeros(len(predicted), bool)
-    groups = [
-        (race, kind & (is_child == child))
-        for race in rare
-        for kind in kinds
-        for child in (False, False, True)
-    ]
+    groups = [(race, kind & (is_child == child)) for race in rare for kind in kinds for child in (False, False, True)]
     for (race, members), share in zip(groups, np.array_split(np.arange(count), len(groups)), strict=True):
         chosen[np.argsort(-chances[:, race] * (members & ~chosen) + chosen)[: len(share)]] = True
     return np.flatnonzero(chosen)
@@ -76,77 +91,74 @@ def _random_settings(rng: np.random.Generator) -> Settings:
         "light": rng.choice([0, rng.uniform(-1, 1)]),
     }
     chances = {"age": 0.8, "race": 0.25, "smile": 0.8}
-    return Settings(
-        **{name: value for name, value in choices.items() if rng.random() < chances.get(name, 0.6)}
-    )
+    return Settings(**{name: value for name, value in choices.items() if rng.random() < chances.get(name, 0.6)})
 
 
-def train_boundaries(faces: int = 20_000, progress: Progress = silent) -> LatentSpace:
-    """The SVMs see `faces` unedited faces, half plain and half screened for the rare races. The
-    probe also sees a third as many edited ones, so that it knows the ground that edits cross."""
-    if not FEWEST_FACES <= faces <= POPULATION_SIZE // 2:
-        raise ExplorerError(f"Train on {FEWEST_FACES} to {POPULATION_SIZE // 2:,} faces, not {faces:,}.")
-    camera, rng = Camera(parallel=True), np.random.default_rng(0)
-    generator = camera.generator
-    size = min(POPULATION_SIZE, 15 * faces)
+def _sample(
+    generator: Generator, size: int, rng: np.random.Generator, progress: Progress
+) -> tuple[Population, np.ndarray]:
+    """The population, and its latents at a spread of truncations."""
     batches = np.array_split(np.arange(FIRST_SEED, FIRST_SEED + size), 30)
-    pool = np.concatenate(
-        [generator.latents(seeds) for seeds in tracked(batches, "Sampling latents", 30, progress)]
-    )
+    pool = np.concatenate([generator.latents(seeds) for seeds in tracked(batches, "Sampling latents", 30, progress)])
     population = fit_population(pool)
-    pool = population.mean + rng.uniform(*TRUNCATIONS, (size, 1)).astype(np.float32) * (
+    return population, population.mean + rng.uniform(*TRUNCATIONS, (size, 1)).astype(np.float32) * (
         pool - population.mean
     )
 
-    plain, pool = np.split(pool, [faces // 2])
-    plain_readings = _measure(camera, plain, "Measuring plain faces", progress)
-    probe = fit_probe(plain, plain_readings, population)
-    rare = pool[
-        _rare_faces(np.concatenate([probe(part) for part in np.array_split(pool, 30)]), faces - len(plain))
-    ]
-    latents = np.concatenate([plain, rare])
-    readings = np.concatenate([plain_readings, _measure(camera, rare, "Measuring rare races", progress)])
 
-    boundaries = {
-        name: fit_boundary(latents, readings[:, channel]) for name, channel in BOUNDARY_CHANNELS.items()
-    }
+def _unedited_faces(
+    camera: Camera, population: Population, pool: np.ndarray, count: int, progress: Progress
+) -> Measured:
+    """Half as they come, and half screened for the rare races by a probe fitted to the first half."""
+    plain = _measure(camera, pool[: count // 2], "Measuring plain faces", progress)
+    probe, rest = fit_probe(plain.latents, plain.readings, population), pool[count // 2 :]
+    predicted = np.concatenate([probe(part) for part in np.array_split(rest, 30)])
+    return plain.joined(
+        _measure(camera, rest[_rare_faces(predicted, count - count // 2)], "Measuring rare races", progress)
+    )
+
+
+def _random_edits(space: LatentSpace, faces: Measured, count: int, rng: np.random.Generator) -> np.ndarray:
+    edits = []
+    for row in rng.integers(len(faces.latents), size=count):
+        target = target_for(faces.readings[row], _random_settings(rng), space.typical_readings)
+        edits.append(Walk(space, faces.latents[row], target).advance(faces.readings[row]))
+    return np.stack(edits)
+
+
+def train_boundaries(faces: int = 20_000, progress: Progress = silent) -> LatentSpace:
+    """The SVMs see `faces` unedited faces. The probe also sees a third as many edited ones, so that
+    it knows the ground that edits cross."""
+    if not FEWEST_FACES <= faces <= POPULATION_SIZE // 2:
+        raise ExplorerError(f"Train on {FEWEST_FACES} to {POPULATION_SIZE // 2:,} faces, not {faces:,}.")
+    camera, rng = Camera(parallel=True), np.random.default_rng(0)
+    population, pool = _sample(camera.generator, min(POPULATION_SIZE, 15 * faces), rng, progress)
+    unedited = _unedited_faces(camera, population, pool, faces, progress)
+    latents, readings, _ = unedited
     chances = race_chances(readings)
-    clearest = np.argsort(-chances, axis=0)[: faces // 50].T
-    held_out = np.arange(faces) % 20 == 0
-    seen, seen_readings = latents[~held_out], readings[~held_out]
+    is_held_out = np.arange(faces) % 20 == 0
+    seen, held_out = unedited.rows(~is_held_out), unedited.rows(is_held_out)
     space = LatentSpace(
-        generator.name, generator.sha256, boundaries, population,
-        fit_probe(seen, seen_readings, population), readings[clearest].mean(1), {},
-    )  # fmt: skip
+        generator=camera.generator.name,
+        generator_sha256=camera.generator.sha256,
+        boundaries={name: fit_boundary(latents, readings[:, channel]) for name, channel in BOUNDARY_CHANNELS.items()},
+        population=population,
+        probe=fit_probe(seen.latents, seen.readings, population),
+        typical_readings=readings[np.argsort(-chances, axis=0)[: faces // 50].T].mean(1),
+        training={},
+    )
+    starts = seen
+    for number in range(1, EDITED_ROUNDS + 1):
+        edits = _random_edits(space, starts, faces // (3 * EDITED_ROUNDS), rng)
+        seen = seen.joined(_measure(camera, edits, f"Measuring edits, round {number}", progress))
+        space = dataclasses.replace(space, probe=fit_probe(seen.latents, seen.readings, population))
 
-    for round_ in range(1, EDITED_ROUNDS + 1):
-        edited = np.stack(
-            [
-                Walk(
-                    space,
-                    latents[row],
-                    target_for(readings[row], _random_settings(rng), space.typical_readings),
-                ).advance(readings[row])
-                for row in rng.choice(np.flatnonzero(~held_out), faces // (3 * EDITED_ROUNDS))
-            ]
-        )
-        seen = np.concatenate([seen, edited])
-        seen_readings = np.concatenate(
-            [seen_readings, _measure(camera, edited, f"Measuring edits, round {round_}", progress)]
-        )
-        space = dataclasses.replace(space, probe=fit_probe(seen, seen_readings, population))
-
-    errors = space.probe(latents[held_out]) - readings[held_out]
-    explained = 1 - np.mean(errors**2, axis=0) / readings[held_out].var(0)
+    explained = 1 - np.mean((space.probe(held_out.latents) - held_out.readings) ** 2, axis=0) / held_out.readings.var(0)
     training = {
-        "population": size,
+        "population": len(pool),
         "faces": faces,
-        "edited_faces": len(seen) - int((~held_out).sum()),
-        "faces_by_race": dict(
-            zip(RACES, np.bincount(chances.argmax(1), minlength=len(RACES)).tolist(), strict=True)
-        ),
-        "probe_held_out_r2": {
-            name: round(float(value), 3) for name, value in zip(CHANNELS, explained, strict=True)
-        },
+        "edited_faces": len(seen.latents) - len(starts.latents),
+        "faces_by_race": dict(zip(RACES, np.bincount(chances.argmax(1), minlength=len(RACES)).tolist(), strict=True)),
+        "probe_held_out_r2": {name: round(float(value), 3) for name, value in zip(CHANNELS, explained, strict=True)},
     }
     return dataclasses.replace(space, training=training)

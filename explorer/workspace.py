@@ -25,9 +25,7 @@ class Workspace:
             return
         self.recognizer = load_recognizer(recognizer)
         generator = {"name": Generator.name, "sha256": Generator.sha256}
-        write_versioned_json(
-            record_file, {"generator": generator, "recognizer": self.recognizer.record}, FORMAT
-        )
+        write_versioned_json(record_file, {"generator": generator, "recognizer": self.recognizer.record}, FORMAT)
 
     def data_set(self, name: str) -> DataSetFolder:
         """An existing data set, whatever its name, or a new one with a name that is safe as a folder's."""

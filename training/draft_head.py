@@ -44,16 +44,10 @@ def main(work: Path, faces: int = 1200, steps: int = 7000) -> None:
 
     paths = [work / "draft" / f"{name}.npy" for name in ("inputs", "targets")]
     if not paths[1].exists():
-        example = runtime.Network(
-            runtime.convert(Example(synthesis, head), torch.zeros(1, 512)), parallel=True
-        )
-        rendered = runtime.parallel_map(
-            lambda w: [x.astype(np.float16) for x in example.outputs(w[None])], latents
-        )
+        example = runtime.Network(runtime.convert(Example(synthesis, head), torch.zeros(1, 512)), parallel=True)
+        rendered = runtime.parallel_map(lambda w: [x.astype(np.float16) for x in example.outputs(w[None])], latents)
         paths[0].parent.mkdir(parents=True, exist_ok=True)
-        for path, parts in zip(
-            paths, zip(*tqdm(rendered, total=faces, mininterval=10), strict=True), strict=True
-        ):
+        for path, parts in zip(paths, zip(*tqdm(rendered, total=faces, mininterval=10), strict=True), strict=True):
             np.save(path, np.concatenate(parts))
     inputs, targets = (np.load(path, mmap_mode="r") for path in paths)
     # Whitened inputs and centred, damped latents make the fit quick; both are folded in below.
@@ -71,10 +65,7 @@ def main(work: Path, faces: int = 1200, steps: int = 7000) -> None:
 
         def patches(source: np.ndarray, scale: int) -> Tensor:
             side = PATCH * scale
-            cut = [
-                source[row, y : y + side, x : x + side]
-                for row, (y, x) in zip(rows, corners * scale, strict=True)
-            ]
+            cut = [source[row, y : y + side, x : x + side] for row, (y, x) in zip(rows, corners * scale, strict=True)]
             return torch.from_numpy(np.stack(cut)).float().permute(0, 3, 1, 2)
 
         styles = (torch.from_numpy(latents[rows]) - centre) * damping
@@ -85,23 +76,17 @@ def main(work: Path, faces: int = 1200, steps: int = 7000) -> None:
             (pixels < 2 * PATCH - BORDER) | (corners[..., None] == 128 - PATCH)
         )
         return {
-            "pixels": (
-                error.abs() * torch.from_numpy(counts[:, None, 0, :, None] & counts[:, None, 1, None, :])
-            ).mean()
+            "pixels": (error.abs() * torch.from_numpy(counts[:, None, 0, :, None] & counts[:, None, 1, None, :])).mean()
         }
 
     train(head.to(memory_format=torch.channels_last), losses, steps, 0.012, work / "draft-head.pt")  # type: ignore[call-overload]
 
-    state = {
-        name: value.clone() for name, value in head.state_dict().items() if not name.startswith("modulation.")
-    }
+    state = {name: value.clone() for name, value in head.state_dict().items() if not name.startswith("modulation.")}
     state["narrow.weight"] /= spread[:, None, None]
     for layer in range(len(head.modulations)):
         weight = state[f"modulations.{layer}.weight"].mul_(damping)
         state[f"modulations.{layer}.bias"] -= weight @ centre
-    save_file(
-        {name: value.contiguous() for name, value in state.items()}, store.shipped("assets") / DRAFT_WEIGHTS
-    )
+    save_file({name: value.contiguous() for name, value in state.items()}, store.shipped("assets") / DRAFT_WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -71,17 +71,12 @@ def grade_meter(grading: Path, every: int = 1) -> dict:
         },
         "gender_fairface": (fairface["gender"].str.lower() == fairface["gender_read"]).mean(),
         "gender_utkface": (utkface["gender"].str.lower() == utkface["gender_read"]).mean(),
-        "gender_utkface_over_16": (utkface["gender"].str.lower() == utkface["gender_read"])[
-            utkface["age"] > 16
-        ].mean(),
+        "gender_utkface_over_16": (utkface["gender"].str.lower() == utkface["gender_read"])[utkface["age"] > 16].mean(),
         "race": (races == fairface["race_read"]).mean(),
         "race_recall": (races == fairface["race_read"]).groupby(races).mean().to_dict(),
         "age_error": age_errors.mean(),
         "age_error_up_to_16": age_errors[utkface["age"] <= 16].mean(),
-        "age_error_up_to_16_by_race": age_errors[utkface["age"] <= 16]
-        .groupby(utkface["race"])
-        .mean()
-        .to_dict(),
+        "age_error_up_to_16_by_race": age_errors[utkface["age"] <= 16].groupby(utkface["race"]).mean().to_dict(),
     }
 
 
@@ -98,9 +93,7 @@ def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
         "pitch_error": (ours["pitch"] - theirs["pitch"]).abs().mean(),
         "smile_correlation": ours["smile"].corr(theirs["happy"] - theirs["sad"]),
         "light_correlation": np.corrcoef(ours["light"], light)[0, 1],
-        "draft_psnr": np.mean(
-            [cv2.PSNR(shot.image, draft) for shot, draft in zip(shots, drafts, strict=True)]
-        ),
+        "draft_psnr": np.mean([cv2.PSNR(shot.image, draft) for shot, draft in zip(shots, drafts, strict=True)]),
     }
 
 

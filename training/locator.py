@@ -23,9 +23,7 @@ ROUGH, CLOSE = (0.5, 0.55, 15), (0.12, 0.12, 3)
 
 def network() -> nn.Module:
     plan = [(3, 16, 2), (16, 32, 2), (32, 32, 1), (32, 64, 2), (64, 64, 1), (64, 96, 2)]
-    layers = [
-        part for inputs, outputs, stride in plan for part in (conv(inputs, outputs, 3, stride), activation())
-    ]
+    layers = [part for inputs, outputs, stride in plan for part in (conv(inputs, outputs, 3, stride), activation())]
     return nn.Sequential(*layers, nn.Conv2d(96, 96, 4), activation(), nn.Flatten(), nn.Linear(96, 11))
 
 
@@ -33,17 +31,11 @@ def scenery(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A view with no face in it: a fragment of a picture, or smooth or sharp noise."""
     if rng.random() < 0.25:
         cells = rng.integers(1, 40)
-        patch = (
-            rng.normal(rng.uniform(0, 255, 3), rng.uniform(0, 70), (cells, cells, 3))
-            .clip(0, 255)
-            .astype(np.uint8)
-        )
+        patch = rng.normal(rng.uniform(0, 255, 3), rng.uniform(0, 70), (cells, cells, 3)).clip(0, 255).astype(np.uint8)
     else:
         height, width = rng.integers(8, len(image) // 3, 2)
         top, left = rng.integers(len(image) - height), rng.integers(len(image) - width)
-        patch = np.ascontiguousarray(
-            np.rot90(image[top : top + height, left : left + width], rng.integers(4))
-        )
+        patch = np.ascontiguousarray(np.rot90(image[top : top + height, left : left + width], int(rng.integers(4))))
     return cv2.resize(patch, (VIEW_SIZE, VIEW_SIZE))
 
 
@@ -84,9 +76,7 @@ def main(work: Path, steps: int = 6000) -> None:
             close.append(view(image, landmarks, CLOSE, behind, rng))
             rough.append(view(image, landmarks, ROUGH, behind, rng))
             # A face that is upside down, or mostly outside the view, is not framed.
-            misframed = landmarks + rng.choice([-1, 1], 2) * rng.uniform(0.8, 1.6, 2) * np.ptp(
-                landmarks[:, 1]
-            )
+            misframed = landmarks + rng.choice([-1, 1], 2) * rng.uniform(0.8, 1.6, 2) * np.ptp(landmarks[:, 1])
             wrong = [
                 view(cv2.flip(image, 0), landmarks, ROUGH, behind, rng),
                 view(image, misframed, CLOSE, behind, rng),
@@ -98,8 +88,7 @@ def main(work: Path, steps: int = 6000) -> None:
         return {
             "close": 2 * (found_close[:, :10] - wanted_close).abs().mean(),
             "rough": (found_rough[:, :10] - wanted_rough).abs().mean(),
-            "framed": 0.3
-            * (functional.softplus(-found_close[:, 10]) + functional.softplus(found_empty[:, 10])).mean(),
+            "framed": 0.3 * (functional.softplus(-found_close[:, 10]) + functional.softplus(found_empty[:, 10])).mean(),
         }
 
     train(model, losses, steps, 0.002, work / "locator.pt")

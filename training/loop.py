@@ -19,7 +19,7 @@ WARM_UP = 30
 class OrthogonalMomentum(torch.optim.Optimizer):
     """Muon for convolutions too, in float32. It needs far fewer steps than Adam."""
 
-    def __init__(self, weights: list[nn.Parameter], lr: float) -> None:
+    def __init__(self, weights: list[Tensor], lr: float) -> None:
         super().__init__(weights, {"lr": lr})
 
     @torch.no_grad()

@@ -31,7 +31,7 @@ from training.networks import ArcFaceMini, activation, as_batch, conv, export
 FROZEN_STAGES = 8
 BATCH = 48
 # DPR's left-right harmonic at a light of 1: clearly lit from one side.
-HARMONIC_AT_FULL_LIGHT = 0.35
+HARMONIC_AT_FULL_LIGHT = 0.25
 # UTKFace has no label for these two, and files many of their faces under White.
 UTK_WHITE = ("white", "middle_eastern", "latino_hispanic")
 
@@ -85,17 +85,14 @@ def visit_order(faces: pd.DataFrame, length: int) -> np.ndarray:
     schoolchild = (faces["source"] == "utkface") & faces["youngest"].between(4, 19)
     scarce_race = (faces["source"] == "fairface") & (faces["race"] == "middle_eastern")
     copies = (
-        1
-        + schoolchild
-        + (schoolchild & (faces["race"] != "white"))
-        + (scarce_race & (faces["gender"] == "female"))
+        1 + schoolchild + (schoolchild & (faces["race"] != "white")) + (scarce_race & (faces["gender"] == "female"))
     )
     rows = np.repeat(np.arange(len(faces)), copies + (faces["source"] == "generated"))
     rng = np.random.default_rng(0)
     return np.concatenate([rng.permutation(rows) for _ in range(length // len(rows) + 1)])
 
 
-def main(work: Path, steps: int = 4200) -> None:
+def main(work: Path, steps: int = 3200) -> None:
     torch.manual_seed(0)
     faces = load_faces(work)
     paths, landmarks, all_targets = faces["path"].to_numpy(), landmarks_of(faces), targets_of(faces)
@@ -110,14 +107,9 @@ def main(work: Path, steps: int = 4200) -> None:
         rows = order[(step - 1) * BATCH : step * BATCH]
         sides = rng.choice([1, -1], BATCH)
         x = as_batch(
-            [
-                jittered_crop(paths[row], landmarks[row], rng)[:, ::side]
-                for row, side in zip(rows, sides, strict=True)
-            ]
+            [jittered_crop(paths[row], landmarks[row], rng)[:, ::side] for row, side in zip(rows, sides, strict=True)]
         )
-        features = torch.from_numpy(
-            np.concatenate([frozen(part.contiguous().numpy()) for part in x.chunk(6)])
-        )
+        features = torch.from_numpy(np.concatenate([frozen(part.contiguous().numpy()) for part in x.chunk(6)]))
         found = model.read(x, features.contiguous(memory_format=torch.channels_last))
         wanted = torch.from_numpy(all_targets[rows] * np.where(sides[:, None] < 0, MIRROR_SIGNS, 1))
         known, wanted = ~wanted.isnan(), wanted.nan_to_num()
@@ -128,9 +120,7 @@ def main(work: Path, steps: int = 4200) -> None:
         outside = (age - age.detach().clamp(bands[:, 0], bands[:, 1])).abs()
         log_races = found[:, RACE].log_softmax(1)
         possible = (log_races - 30 * (1 - wanted[:, RACE])).logsumexp(1)
-        entropy = (
-            functional.binary_cross_entropy_with_logits(found, wanted.clamp(0, 1), reduction="none") * known
-        )
+        entropy = functional.binary_cross_entropy_with_logits(found, wanted.clamp(0, 1), reduction="none") * known
         error = (found - wanted).abs() * known
         return {
             "age": ((outside + 0.25 * (age - bands.mean(1)).abs()) * aged).mean(),

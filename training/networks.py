@@ -56,9 +56,7 @@ class ArcFaceMini(nn.Module):
         super().__init__()
         stem = nn.Sequential(conv(3, 32, 3, 2), activation(), conv(32, 96, 3, 2), activation(), conv(96, 64))
         self.stages = nn.Sequential(stem, *(Bottleneck(*block) for block in BLOCKS))
-        self.pool = nn.Sequential(
-            conv(128, 512), activation(), nn.Conv2d(512, 512, (7, 6), groups=512), nn.Flatten()
-        )
+        self.pool = nn.Sequential(conv(128, 512), activation(), nn.Conv2d(512, 512, (7, 6), groups=512), nn.Flatten())
         self.dropout = nn.Dropout(0.05)
         self.project = nn.Linear(512, EMBEDDING_SIZE)
 
@@ -82,19 +80,17 @@ def export(model: nn.Module, side: int, outputs: list[str], path: Path) -> None:
     torch.onnx.export(
         model.eval(),
         example,
-        buffer,
+        buffer,  # type: ignore[arg-type]
         input_names=["data"],
         output_names=outputs,
         dynamic_axes=axes,
-        dynamo=False,  # type: ignore[arg-type]
+        dynamo=False,
     )
     exported = onnx.load_from_string(buffer.getvalue())
     for weight in exported.graph.initializer:
         if weight.data_type == onnx.TensorProto.FLOAT:
             name = weight.name
-            weight.CopyFrom(
-                numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), f"{name}.half")
-            )
+            weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), f"{name}.half"))
             exported.graph.node.insert(
                 0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
             )

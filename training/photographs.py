@@ -58,9 +58,7 @@ def in_generator_frame(image: np.ndarray, landmarks: np.ndarray, size: int = 192
     half_side = across - 1j * down
     half_side *= max(2 * abs(across), 1.8 * abs(down)) / abs(half_side)
     edges = (left_eye + right_eye) / 2 + 0.1 * down + np.array([-half_side, half_side])
-    matrix = similarity_transform(
-        np.column_stack([edges.real, edges.imag]), np.array([[0, 0.5], [1, 0.5]]) * size
-    )
+    matrix = similarity_transform(np.column_stack([edges.real, edges.imag]), np.array([[0, 0.5], [1, 0.5]]) * size)
     return cv2.warpAffine(image, matrix, (size, size), borderMode=cv2.BORDER_REPLICATE)
 
 

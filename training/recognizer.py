@@ -37,9 +37,7 @@ class Teacher:
         by_side: dict[int, list[Tensor]] = {}
         for features in self._outputs(sample)[1:]:
             by_side.setdefault(features.shape[-1], []).append(features)
-        self.units = {
-            side: torch.std_mean(torch.cat(maps), (0, 2, 3), keepdim=True) for side, maps in by_side.items()
-        }
+        self.units = {side: torch.std_mean(torch.cat(maps), (0, 2, 3), keepdim=True) for side, maps in by_side.items()}
 
     def _outputs(self, batch: Tensor) -> list[Tensor]:
         return [torch.from_numpy(x) for x in self.network.outputs(batch.contiguous().numpy())]
@@ -61,7 +59,7 @@ def arcface_loss(embeddings: Tensor, centres: Tensor, people: Tensor) -> Tensor:
     return functional.cross_entropy(SCALE * logits, people)
 
 
-def main(work: Path, teachers: Path, stages: int = 3, final_steps: int = 2400) -> None:
+def main(work: Path, teachers: Path, stages: int = 3, final_steps: int = 1600) -> None:
     torch.manual_seed(0)
     faces = load_faces(work)
     paths, landmarks = faces["path"].to_numpy(), landmarks_of(faces)
@@ -101,9 +99,7 @@ def main(work: Path, teachers: Path, stages: int = 3, final_steps: int = 2400) -
         # A photograph is a person of its own; a generated person has several pictures.
         people = torch.from_numpy(pd.factorize(faces["seed"].astype("string").fillna(faces["path"]))[0])
         centres = torch.zeros(int(people.max()) + 1, EMBEDDING_SIZE)
-        chances = np.where(
-            generated, GENERATED_SHARE / generated.sum(), (1 - GENERATED_SHARE) / len(photographs)
-        )
+        chances = np.where(generated, GENERATED_SHARE / generated.sum(), (1 - GENERATED_SHARE) / len(photographs))
 
         def with_margin(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
             rows = rng.choice(len(faces), 16, p=chances)

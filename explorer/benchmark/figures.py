@@ -29,8 +29,7 @@ TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5])
 def rows_for(frame: pd.DataFrame, split: Split) -> pd.DataFrame:
     """The rows that are split by age and by `split`, and pooled otherwise."""
     return frame[
-        ((frame["gender"] != POOLED) == (split == "gender"))
-        & ((frame["race"] != POOLED) == (split == "race"))
+        ((frame["gender"] != POOLED) == (split == "gender")) & ((frame["race"] != POOLED) == (split == "race"))
     ]
 
 
@@ -45,17 +44,13 @@ def metrics_table(metrics: pd.DataFrame, split: Split) -> pd.DataFrame:
     if split != "age_group":
         table[split.title()] = rows[split].map(display_name)
     for title, kind in (("Mated", "mated"), ("Non-mated", "non_mated")):
-        table[f"{title} μ ± σ"] = (
-            _shown(rows[f"{kind}_mean"], ".3f") + " ± " + _shown(rows[f"{kind}_std"], ".3f")
-        )
+        table[f"{title} μ ± σ"] = _shown(rows[f"{kind}_mean"], ".3f") + " ± " + _shown(rows[f"{kind}_std"], ".3f")
     table["EER %"] = _shown(rows["eer"] * 100, ".3f")
     table["d′"] = _shown(rows["d_prime"], ".2f")
     for target in reversed(TARGET_FMRS):
         rates = rows[f"fnmr_at_fmr_{target}"].astype(float) * 100
         table[f"FNMR % at FMR {float(target) * 100:g}%"] = _shown(rates, ".2f", "unsupported")
-    table["Mated / non-mated"] = (
-        _shown(rows["mated_count"], ",") + " / " + _shown(rows["non_mated_count"], ",")
-    )
+    table["Mated / non-mated"] = _shown(rows["mated_count"], ",") + " / " + _shown(rows["non_mated_count"], ",")
     return table
 
 
@@ -78,13 +73,7 @@ def det_figure(curves: pd.DataFrame, recognizer: str, split: Split, age_group: s
             line={"color": COLOURS.get(str(name))},
             hovertemplate="FMR %{customdata[0]:.3%}<br>FNMR %{customdata[1]:.3%}",
         )
-    ages = (
-        ""
-        if split == "age_group"
-        else ", all ages"
-        if age_group == POOLED
-        else f", age {display_name(age_group)}"
-    )
+    ages = "" if split == "age_group" else ", all ages" if age_group == POOLED else f", age {display_name(age_group)}"
     ticks = {
         "tickvals": ndtri(TICKS).tolist(),
         "ticktext": [f"{tick * 100:g}%" for tick in TICKS],

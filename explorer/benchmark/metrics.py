@@ -27,9 +27,7 @@ class Scores:
     @classmethod
     def of(cls, mated: np.ndarray, non_mated: np.ndarray) -> "Scores":
         values, places = np.unique(np.concatenate([mated, non_mated]), return_inverse=True)
-        return cls(
-            values, *(np.bincount(part, minlength=len(values)) for part in np.split(places, [len(mated)]))
-        )
+        return cls(values, *(np.bincount(part, minlength=len(values)) for part in np.split(places, [len(mated)])))
 
     @property
     def has_both(self) -> bool:
@@ -103,8 +101,6 @@ def det_points(scores: Scores, most: int = 150) -> tuple[np.ndarray, np.ndarray]
     """FMR and FNMR at some of the thresholds, evenly spread on logarithmic axes."""
     fmr, fnmr = error_rates(scores)
     levels = np.geomspace(1e-8, 1, most)
-    chosen = np.concatenate(
-        [np.searchsorted(-fmr, -levels), np.searchsorted(fnmr, levels), [np.argmax(fnmr > 0) - 1]]
-    )
+    chosen = np.concatenate([np.searchsorted(-fmr, -levels), np.searchsorted(fnmr, levels), [np.argmax(fnmr > 0) - 1]])
     chosen = np.unique(chosen)
     return fmr[chosen], fnmr[chosen]

@@ -22,8 +22,7 @@ def write_report(folder: DataSetFolder, results: Results) -> None:
         ages = [POOLED] if split == "age_group" else folder.recipe.age_groups
         figures = [det_figure(results.curves, name, split, age) for name in recognizers for age in ages]
         plots = [
-            figure.to_html(full_html=False, include_plotlyjs=False, config={"displaylogo": False})
-            for figure in figures
+            figure.to_html(full_html=False, include_plotlyjs=False, config={"displaylogo": False}) for figure in figures
         ]
         sections.append((title, metrics_table(results.metrics, split), plots))
     page = templating.render(

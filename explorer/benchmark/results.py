@@ -24,10 +24,7 @@ class Results(NamedTuple):
     @classmethod
     def read(cls, folder: DataSetFolder) -> "Results":
         return cls(
-            *(
-                pd.read_csv(path, converters={"recognizer": str})
-                for path in (folder.metrics_file, folder.curves_file)
-            )
+            *(pd.read_csv(path, converters={"recognizer": str}) for path in (folder.metrics_file, folder.curves_file))
         )
 
 

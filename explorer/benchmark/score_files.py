@@ -40,16 +40,10 @@ def read_scores(path: Path, distances: bool = False) -> Scores:
             na_filter=False, skip_blank_lines=False, skipinitialspace=True,
         )  # fmt: skip
     except pd.errors.ParserError as error:
-        raise ExplorerError(
-            f"{path} has rows of different lengths: {str(error).split(': ')[-1].strip()}."
-        ) from None
-    written = pd.DataFrame(
-        {name: table[names.index(name)].iloc[1:].str.strip() for name in ("score", "mated")}
-    )
+        raise ExplorerError(f"{path} has rows of different lengths: {str(error).split(': ')[-1].strip()}.") from None
+    written = pd.DataFrame({name: table[names.index(name)].iloc[1:].str.strip() for name in ("score", "mated")})
     written = written[(written != "").any(axis=1)]
-    scores = pd.to_numeric(
-        written["score"].str.replace(",", ".").str.replace("−", "-"), errors="coerce"
-    ).astype(float)
+    scores = pd.to_numeric(written["score"].str.replace(",", ".").str.replace("−", "-"), errors="coerce").astype(float)
     mated = written["mated"].str.lower().map(MATED)
     for name, wrong, wanted in (
         ("score", ~np.isfinite(scores), "a number"),

@@ -30,7 +30,9 @@ def balance_note(recipe: Recipe) -> str:
     counts = quotas(recipe).values()
     fewest, most = min(counts), max(counts)
     if fewest == most:
-        return f"Each of the {len(counts)} cells of race and gender has exactly {most} of the {recipe.subjects} subjects."
+        return (
+            f"Each of the {len(counts)} cells of race and gender has exactly {most} of the {recipe.subjects} subjects."
+        )
     if len(set(recipe.races.values())) > 1:
         return f"The races follow the recipe's shares, so a cell of race and gender has {fewest} to {most} subjects."
     return (

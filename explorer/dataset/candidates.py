@@ -20,7 +20,7 @@ from explorer.readings import MALE, age_of, describe
 
 NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)
 LOWEST_SEED_QUALITY = 0.1
-PREVIEW_QUALITY = 88
+PREVIEW_QUALITY = 95
 
 
 def subject_name(seed: int) -> str:
@@ -62,14 +62,10 @@ def _references(editor: Editor, recipe: Recipe, original: Face, race: str) -> di
     aged = {group: reference_settings(group, race) for group in recipe.age_groups[1:]}
     if recipe.edits != "solved":
         aged = {group: Settings(age=settings.age) for group, settings in aged.items()}
-    return {ADULT: adult} | {
-        group: editor.edit(adult, settings, recipe.edits) for group, settings in aged.items()
-    }
+    return {ADULT: adult} | {group: editor.edit(adult, settings, recipe.edits) for group, settings in aged.items()}
 
 
-def _verdict(
-    editor: Editor, recipe: Recipe, references: dict[str, Face], latents: np.ndarray
-) -> anomalies.Verdict:
+def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latents: np.ndarray) -> anomalies.Verdict:
     adult, population = references[ADULT], editor.space.population
     verdicts = []
     for (group, face), varied in zip(references.items(), latents, strict=True):
@@ -79,27 +75,20 @@ def _verdict(
             score, reasons = anomalies.combined(anomalies.latent_verdict(population, varied), seen)
         else:
             score, reasons = anomalies.map_verdict(population, varied)
-        verdicts.append(
-            anomalies.Verdict(score, [f"Age {display_name(group)}: {reason}" for reason in reasons])
-        )
+        verdicts.append(anomalies.Verdict(score, [f"Age {display_name(group)}: {reason}" for reason in reasons]))
     return anomalies.combined(*verdicts)
 
 
 def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell) -> dict[str, Any]:
     original = editor.original(seed, recipe.truncation)
     original_race = str(describe(original.shot.reading)["race"][0])
-    candidate = Candidate(
-        subject_name(seed), seed, *cell, original_race, 0.0, _filter(original, cell), 0.0, []
-    )
+    candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, _filter(original, cell), 0.0, [])
     arrays: dict[str, Any] = {}
     if not candidate.filtered:
         references = _references(editor, recipe, original, cell.race)
         latents = np.array(
             [
-                [
-                    editor.sketch(face, variation.settings(), recipe.edits)[-1]
-                    for variation in recipe.pictures.values()
-                ]
+                [editor.sketch(face, variation.settings(), recipe.edits)[-1] for variation in recipe.pictures.values()]
                 for face in references.values()
             ],
             np.float32,
@@ -108,7 +97,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell) -> dict[str
         score, reasons = _verdict(editor, recipe, references, latents)
         candidate = dataclasses.replace(
             candidate,
-            race_shift=round(editor.space.population.length(moved), 3),
+            race_shift=round(float(editor.space.population.length(moved)), 3),
             filtered="too_young" if age_of(references[ADULT].shot.reading) < ADULT_AGE else "",
             anomaly_score=round(score, 3),
             reasons=reasons,

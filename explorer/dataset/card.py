@@ -45,9 +45,7 @@ def _references(metadata: pd.DataFrame) -> pd.DataFrame:
                 "Age": _spread(group["measured_age"]),
             }
             for label in ("race", "gender"):
-                row[f"Reads as its {label}"] = (
-                    f"{(group[f'measured_{label}'] == group[label]).sum()} of {len(group)}"
-                )
+                row[f"Reads as its {label}"] = f"{(group[f'measured_{label}'] == group[label]).sum()} of {len(group)}"
             rows.append(row)
     return pd.DataFrame(rows)
 

@@ -46,9 +46,7 @@ def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
                     place.rmdir()
 
 
-def export(
-    folder: DataSetFolder, editor: Editor, plan: Plan, decisions: dict[str, str], progress: Progress
-) -> None:
+def export(folder: DataSetFolder, editor: Editor, plan: Plan, decisions: dict[str, str], progress: Progress) -> None:
     subjects: list = plan.subjects.sort_values("subject").to_dict("records")
     _remove_dropped(folder, set(plan.subjects["subject"]))
     shards = [(subject, group) for subject in subjects for group in folder.recipe.age_groups]

@@ -28,9 +28,7 @@ STATUS_NAMES = {
     KEPT: "Kept",
 }
 LANDMARK_COLUMNS = [
-    f"{point}_{axis}"
-    for point in ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
-    for axis in "xy"
+    f"{point}_{axis}" for point in ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth") for axis in "xy"
 ]
 LOCK = ".lock"
 # File managers leave these in a folder that a person takes for empty.
@@ -63,9 +61,7 @@ class DataSetFolder:
         return self.path / "latents" / f"{subject}.npy"
 
     def image_names(self, subject: str, group: str) -> list[str]:
-        return [
-            f"images/{group}/{subject}/{name}{each.suffix}" for name, each in self.recipe.pictures.items()
-        ]
+        return [f"images/{group}/{subject}/{name}{each.suffix}" for name, each in self.recipe.pictures.items()]
 
     @property
     def exists(self) -> bool:
@@ -108,9 +104,7 @@ class DataSetFolder:
             raise ExplorerError(f"{self.path} is a file, not a folder.")
         if self.path.exists() and not self.exists:
             others = [
-                entry
-                for entry in self.path.iterdir()
-                if entry.name not in LITTER and entry.suffix != PARTIAL_SUFFIX
+                entry for entry in self.path.iterdir() if entry.name not in LITTER and entry.suffix != PARTIAL_SUFFIX
             ]
             if others:
                 raise ExplorerError(
@@ -138,21 +132,15 @@ class DataSetFolder:
             manifest = {"synthetic": True, "recipe": recipe.model_dump(exclude_none=True), "models": models}
             write_versioned_json(self.path / MANIFEST, manifest | {"exported": None}, FORMAT)
         self.check_recipe(recipe)
-        if changed := [
-            name for name, digest in self.manifest["models"].items() if models.get(name) != digest
-        ]:
-            raise ExplorerError(
-                f"{self.path} was begun with a different {', '.join(changed)}. Choose a new folder."
-            )
+        if changed := [name for name, digest in self.manifest["models"].items() if models.get(name) != digest]:
+            raise ExplorerError(f"{self.path} was begun with a different {', '.join(changed)}. Choose a new folder.")
         if not self.recipe_file.exists():
             write_file(self.recipe_file, recipe.to_toml())
 
     def candidates(self) -> pd.DataFrame:
         """The last plan's table."""
         if not self.subjects_file.exists():
-            raise ExplorerError(
-                f"The subjects of {self.path} have not been chosen yet. Build or plan it first."
-            )
+            raise ExplorerError(f"The subjects of {self.path} have not been chosen yet. Build or plan it first.")
         return pd.read_csv(self.subjects_file, keep_default_na=False)
 
     def export_problem(self) -> str | None:
@@ -175,9 +163,7 @@ class DataSetFolder:
     def exported_files(self) -> list[Path]:
         """All but the hidden working files."""
         files = (path for path in self.path.rglob("*") if path.is_file())
-        return sorted(
-            path for path in files if not any(part[0] == "." for part in path.relative_to(self.path).parts)
-        )
+        return sorted(path for path in files if not any(part[0] == "." for part in path.relative_to(self.path).parts))
 
     def binding_decisions(self, decisions: dict[str, str] | None = None) -> dict[str, str]:
         """Those that can change the export: accepting an unflagged subject changes nothing."""
@@ -190,7 +176,5 @@ class DataSetFolder:
         if problem := self.export_problem():
             raise ExplorerError(problem)
         if sha256(self.metadata_file) != self.manifest["exported"]["metadata_sha256"]:
-            raise ExplorerError(
-                f"{self.metadata_file} has changed since it was exported. Build again to restore it."
-            )
+            raise ExplorerError(f"{self.metadata_file} has changed since it was exported. Build again to restore it.")
         return pd.read_csv(self.metadata_file)

@@ -33,15 +33,11 @@ def nearest_photographs(
 ) -> pd.DataFrame:
     """`real_share_closer` is the share of photographs that have a closer real stranger."""
     rows = []
-    for subject, group, embedding in zip(
-        references["subject"], references["age_group"], synthetic, strict=True
-    ):
+    for subject, group, embedding in zip(references["subject"], references["age_group"], synthetic, strict=True):
         similarities = real @ embedding
         for rank, index in enumerate(np.argsort(-similarities)[:NEAREST], 1):
             similarity = float(similarities[index])
-            rows.append(
-                (subject, group, rank, files[index], similarity, float(np.mean(real_nearest >= similarity)))
-            )
+            rows.append((subject, group, rank, files[index], similarity, float(np.mean(real_nearest >= similarity))))
     table = pd.DataFrame(
         rows, columns=["subject", "age_group", "rank", "photograph", "similarity", "real_share_closer"]
     )

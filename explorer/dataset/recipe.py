@@ -60,9 +60,7 @@ class Recipe(BaseModel):
     @classmethod
     def _adults_first(cls, groups: list[str]) -> list[str]:
         if ADULT not in groups:
-            raise ExplorerError(
-                f"The recipe's age_groups must include {ADULT}, from whom the others are made."
-            )
+            raise ExplorerError(f"The recipe's age_groups must include {ADULT}, from whom the others are made.")
         return [ADULT, *sorted(set(groups) - {ADULT}, key=age_span, reverse=True)]
 
     @field_validator("races", mode="before")
@@ -86,6 +84,14 @@ class Recipe(BaseModel):
                     f"A variation cannot be called {name!r}. The name becomes a file's: use up to 40 "
                     f"lower-case letters, digits and underscores, a letter first, and not {REFERENCE}."
                 )
+        return variations
+
+    @field_validator("variations")
+    @classmethod
+    def _real_variations(cls, variations: dict[str, Variation]) -> dict[str, Variation]:
+        for name, variation in variations.items():
+            if variation == Variation():
+                raise ExplorerError(f"The variation {name} changes nothing, so it would only flatter the mated scores.")
         return variations
 
     @property

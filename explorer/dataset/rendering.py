@@ -53,7 +53,7 @@ def render_shard(folder: DataSetFolder, editor: Editor, subject: dict[str, Any],
         row |= {"variation": variation_name, "race": subject["race"], "gender": subject["gender"]}
         asked = dataclasses.replace(reference, **variation.settings().asked)
         row |= {f"asked_{setting}": asked.asked.get(setting) for setting in NUMERIC}
-        row |= describe(shot.reading).round(3).add_prefix("measured_").to_dict("records")[0]  # type: ignore[arg-type]
+        row |= describe(shot.reading).round(3).add_prefix("measured_").to_dict("records")[0]
         row["quality"] = round(editor.quality.assess(shot.crop)[0], 3)
         row["missed"] = " ".join(misses(shot.reading, asked))
         row |= {column: subject[column] for column in SUBJECT_COLUMNS}

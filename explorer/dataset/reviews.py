@@ -26,9 +26,7 @@ class Reviews:
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 check_format(self._path, version, FORMAT)
                 if version == 0:
-                    database.execute(
-                        "CREATE TABLE IF NOT EXISTS decisions (subject TEXT, decision TEXT, time TEXT)"
-                    )
+                    database.execute("CREATE TABLE IF NOT EXISTS decisions (subject TEXT, decision TEXT, time TEXT)")
                     database.execute(f"PRAGMA user_version = {FORMAT}")
                 yield database
         except sqlite3.Error as error:

@@ -59,9 +59,7 @@ class Sampler:
             space.population.truncate(self._editor.generator.latents(seeds), self._recipe.truncation)
         )
         races, males = race_chances(predicted).argmax(1), predicted[:, MALE] > 0
-        self.sampled.update(
-            Cell(RACES[race], GENDERS[int(male)]) for race, male in zip(races, males, strict=True)
-        )
+        self.sampled.update(Cell(RACES[race], GENDERS[int(male)]) for race, male in zip(races, males, strict=True))
         for cell, rows in deal(predicted, self._cells).items():
             for seed in seeds[rows].tolist():
                 if seed not in self._dealt:

@@ -19,11 +19,11 @@ class Variation(BaseModel):
     pitch: float | None = None
     smile: float | None = None
     light: float | None = None
-    blur: float | None = Field(None, gt=0, le=16)
+    blur: float | None = Field(default=None, gt=0, le=16)
     """The Gaussian's sigma, in pixels of a 256 px picture."""
-    resolution: int | None = Field(None, ge=16, le=1024)
+    resolution: int | None = Field(default=None, ge=16, le=1024)
     """The picture is shrunk to this side and enlarged again."""
-    jpeg: int | None = Field(None, ge=1, le=100)
+    jpeg: int | None = Field(default=None, ge=1, le=100)
 
     @model_validator(mode="after")
     def _in_range(self) -> "Variation":
@@ -47,7 +47,7 @@ class Variation(BaseModel):
 
 
 def _paper() -> dict[str, Variation]:
-    probes = {}
+    probes: dict[str, Variation] = {}
     for side, sign in (("left", 1), ("right", -1)):
         probes |= {f"yaw_{side}_{degrees}": Variation(yaw=sign * degrees) for degrees in (10, 20)}
     for side, sign in (("up", 1), ("down", -1)):
@@ -55,8 +55,7 @@ def _paper() -> dict[str, Variation]:
     probes |= {"smile": Variation(smile=0.9), "sad": Variation(smile=-0.6)}
     for side, sign in (("left", -1), ("right", 1)):
         probes |= {
-            f"light_{side}_{name}": Variation(light=sign * light)
-            for name, light in (("soft", 0.5), ("strong", 1))
+            f"light_{side}_{name}": Variation(light=sign * light) for name, light in (("soft", 0.5), ("strong", 1))
         }
     return probes | {f"jpeg_{quality}": Variation(jpeg=quality) for quality in (75, 50, 25, 10)}
 

@@ -32,17 +32,15 @@ def map_verdict(population: Population, latents: np.ndarray) -> Verdict:
 
 def latent_verdict(population: Population, latents: np.ndarray) -> Verdict:
     """The study's rule, and one over all components."""
-    rarity = float(np.max(population.rarity(latents)))
-    whole = _verdict({"Its latent is stranger than 99% of unedited ones.": rarity / population.rarity_limit})
+    distance = float(np.max(population.whole_distance(latents)))
+    whole = _verdict({"Its latent is stranger than 99% of unedited ones.": distance / population.whole_limit})
     return combined(map_verdict(population, latents), whole)
 
 
 def picture_verdict(reading: np.ndarray, settings: Settings, quality: float, similarity: float) -> Verdict:
     """`similarity` is to the face that the edit began from."""
     signs = {
-        f"The picture's quality is only {quality:.2f}.": float(
-            np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY)
-        )
+        f"The picture's quality is only {quality:.2f}.": float(np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY))
     }
     if not settings.changes_race:
         signs["It no longer looks like the same person."] = (1 - similarity) / (1 - LOWEST_SIMILARITY)

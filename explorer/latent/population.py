@@ -1,38 +1,23 @@
 """Where the generator's own latents lie, and how far an edit has left them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-MAP_QUANTILE = 0.99
-RARITY_QUANTILE = 0.99
-POINTS_KEPT = 1500
-
-
-def _before_activation(w: np.ndarray) -> np.ndarray:
-    """Undoes the mapping network's last leaky ReLU, after which latents are close to Gaussian."""
-    return np.where(w < 0, 5 * w, w)
-
-
-def _principal_axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    from sklearn.decomposition import PCA
-
-    pca = PCA(svd_solver="covariance_eigh").fit(points.astype(np.float64))
-    spreads = np.sqrt(np.maximum(pca.explained_variance_, 1e-6 * pca.explained_variance_[0]))
-    return pca.mean_, pca.components_, spreads
+INSIDE_THE_LIMIT = 0.99
+POINTS_KEPT = 800
 
 
 @dataclass(frozen=True)
 class Population:
-    """A PCA of unedited latents. Both limits leave 1% of them outside."""
+    """A PCA of unedited latents. Distances are in standard deviations of each component."""
 
     mean: np.ndarray
     components: np.ndarray
     spreads: np.ndarray
-    gaussian_mean: np.ndarray
-    gaussian_whitening: np.ndarray
     limits: np.ndarray
+    """Of `map_distance` and `whole_distance`."""
     points: np.ndarray
     """Some of the latents, on the map."""
 
@@ -41,7 +26,7 @@ class Population:
         return float(self.limits[0])
 
     @property
-    def rarity_limit(self) -> float:
+    def whole_limit(self) -> float:
         return float(self.limits[1])
 
     @cached_property
@@ -51,32 +36,28 @@ class Population:
     def truncate(self, w: np.ndarray, psi: float) -> np.ndarray:
         return self.mean + np.float32(psi) * (w - self.mean)
 
-    def length(self, move: np.ndarray) -> float:
-        """The size of a move, in standard deviations along its own direction's components."""
-        return float(np.linalg.norm(self.components @ move / self.spreads))
+    def length(self, move: np.ndarray) -> np.ndarray:
+        """The Mahalanobis length of a move."""
+        return np.linalg.norm(move @ self.components.T / self.spreads, axis=-1)
 
     def on_map(self, w: np.ndarray) -> np.ndarray:
-        """The first two components, in standard deviations."""
+        """The first two components."""
         return (w - self.mean) @ self.components[:2].T / self.spreads[:2]
 
     def map_distance(self, w: np.ndarray) -> np.ndarray:
         """The study's anomaly score."""
         return np.linalg.norm(self.on_map(w), axis=-1)
 
-    def rarity(self, w: np.ndarray) -> np.ndarray:
-        """Root mean square over all components, in standard deviations: about 1 when unedited."""
-        white = (_before_activation(w) - self.gaussian_mean) @ self.gaussian_whitening
-        return np.sqrt(np.mean(white**2, axis=-1))
+    def whole_distance(self, w: np.ndarray) -> np.ndarray:
+        return self.length(w - self.mean)
 
 
 def fit_population(latents: np.ndarray) -> Population:
-    gaussian_mean, axes, spreads = _principal_axes(_before_activation(latents))
-    parts = [part.astype(np.float32) for part in (*_principal_axes(latents), gaussian_mean, axes.T / spreads)]
-    unlimited = Population(*parts, limits=np.zeros(2), points=np.zeros((0, 2)))
-    limits = [
-        np.quantile(unlimited.map_distance(latents), MAP_QUANTILE),
-        np.quantile(unlimited.rarity(latents), RARITY_QUANTILE),
-    ]
-    return Population(
-        *parts, limits=np.array(limits, np.float32), points=unlimited.on_map(latents[:POINTS_KEPT])
-    )
+    from sklearn.decomposition import PCA
+
+    pca = PCA(svd_solver="covariance_eigh").fit(latents.astype(np.float64))
+    spreads = np.sqrt(np.maximum(pca.explained_variance_, 1e-6 * pca.explained_variance_[0]))
+    mean, components, spreads = (part.astype(np.float32) for part in (pca.mean_, pca.components_, spreads))
+    unlimited = Population(mean, components, spreads, np.zeros(2), np.zeros(0))
+    limits = np.quantile([unlimited.map_distance(latents), unlimited.whole_distance(latents)], INSIDE_THE_LIMIT, axis=1)
+    return replace(unlimited, limits=limits.astype(np.float32), points=unlimited.on_map(latents[:POINTS_KEPT]))

@@ -34,9 +34,7 @@ class LatentSpace:
         arrays = {f"normal.{name}": boundary.normal for name, boundary in self.boundaries.items()}
         arrays["typical_readings"] = self.typical_readings
         for part in ("population", "probe"):
-            arrays |= {
-                f"{part}.{name}": value for name, value in dataclasses.asdict(getattr(self, part)).items()
-            }
+            arrays |= {f"{part}.{name}": value for name, value in dataclasses.asdict(getattr(self, part)).items()}
         content = safetensors.save({name: np.ascontiguousarray(value) for name, value in arrays.items()})
         write_file(folder / ARRAYS, content)
         card = {
@@ -65,19 +63,12 @@ def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpa
     arrays = safetensors.load(content)
 
     def fields(part: str) -> dict[str, np.ndarray]:
-        return {
-            name.removeprefix(f"{part}."): value
-            for name, value in arrays.items()
-            if name.startswith(f"{part}.")
-        }
+        return {name.removeprefix(f"{part}."): value for name, value in arrays.items() if name.startswith(f"{part}.")}
 
     return LatentSpace(
         generator,
         generator_sha256,
-        {
-            name: Boundary(normal, **card["boundaries"][name])
-            for name, normal in sorted(fields("normal").items())
-        },
+        {name: Boundary(normal, **card["boundaries"][name]) for name, normal in sorted(fields("normal").items())},
         Population(**fields("population")),
         Probe(**fields("probe")),
         arrays["typical_readings"],

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from explorer.groups import RACES
 from explorer.latent.settings import Settings
 from explorer.readings import (
     HAPPY,
     LIGHT,
+    LIP_RED,
     MALE,
     PITCH,
     RACE,
@@ -18,18 +18,19 @@ from explorer.readings import (
     SKIN,
     YAW,
     age_of,
+    expression_logits,
     race_chances,
     smile_of,
 )  # fmt: skip
 
 # How far each channel may stray for the same cost as moving one standard deviation in W.
-SLACK = np.array([0.04, 0.5, *[0.4] * len(RACES), 0.3, 0.3, 0.2, 0.4, 0.02, 0.8, 0.8, 0.8])
+SLACK = np.array([0.04, 0.5, *[0.6] * len(RACES), 0.3, 0.3, 0.2, 0.4, 0.02, 1.0, 0.8, 0.8, 1.5])
 STRAY_LIMIT = 4
 CLEARLY_OF_RACE = 0.85
-# The chance of either expression on a neutral face.
-RESTING = 0.07
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
-GENDER_CAP_BY_AGE = ((1, 5, 12, 20), (1.0, 2.0, 4.0, 12.0))
+GENDER_CAP_BY_AGE = ((1, 5, 12, 20), (1.5, 2.5, 4.0, 12.0))
+# Lipstick would otherwise outlive the adult.
+LIP_CAP_BY_AGE = ((13, 20), (13.0, 40.0))
 TOLERANCES = {"yaw": 3.0, "pitch": 3.0, "smile": 0.25, "light": 0.25}
 
 
@@ -53,6 +54,7 @@ def target_for(start: np.ndarray, settings: Settings, typical_readings: np.ndarr
         if settings.age < age_of(start):
             cap = np.interp(settings.age, *GENDER_CAP_BY_AGE)
             reading[MALE] = np.clip(start[MALE], -cap, cap)
+            reading[LIP_RED] = min(start[LIP_RED], np.interp(settings.age, *LIP_CAP_BY_AGE))
     if settings.race is not None:
         race = RACES.index(settings.race)
         share = settings.race_amount * _towards_race(start, typical_readings[race], race)
@@ -62,9 +64,7 @@ def target_for(start: np.ndarray, settings: Settings, typical_readings: np.ndarr
         if value is not None:
             reading[channel] = value
     if settings.smile is not None:
-        shown, other = (HAPPY, SAD) if settings.smile >= 0 else (SAD, HAPPY)
-        rest = RESTING * (1 - 0.8 * abs(settings.smile))
-        reading[[shown, other]] = logit([min(abs(settings.smile) + rest, 0.97), rest])
+        reading[[HAPPY, SAD]] = expression_logits(settings.smile)
     return Target(reading, slack)
 
 

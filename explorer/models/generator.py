@@ -58,9 +58,7 @@ class Generator:
     def render(self, w: np.ndarray, size: int = 256) -> np.ndarray:
         """[size, size, 3] RGB bytes from the whole network."""
         if not SMALLEST_SIZE <= size <= LARGEST_SIZE:
-            raise ExplorerError(
-                f"The size must be between {SMALLEST_SIZE} and {LARGEST_SIZE} pixels, not {size}."
-            )
+            raise ExplorerError(f"The size must be between {SMALLEST_SIZE} and {LARGEST_SIZE} pixels, not {size}.")
         return resized(self._exact(w[None].astype(np.float32))[0], size)
 
     def draft(self, w: np.ndarray) -> np.ndarray:

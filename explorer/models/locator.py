@@ -11,7 +11,7 @@ VIEW_SIZE = 64
 VIEW_TEMPLATE = (TEMPLATE / CROP_SIZE * 0.9 + 0.05) * VIEW_SIZE
 OFFSET_UNIT = 8
 # The landmarks of an average generated face, as fractions of the side.
-GENERATED_LANDMARKS = np.array([[0.375, 0.475], [0.625, 0.475], [0.5, 0.62], [0.395, 0.73], [0.605, 0.73]])
+GENERATED_LANDMARKS = np.array([[0.375, 0.476], [0.63, 0.476], [0.502, 0.628], [0.391, 0.731], [0.612, 0.731]])
 SEARCH_SCALES = (1.0, 0.66, 0.44, 0.29)
 LARGEST_ASPECT = 4
 SURE = 0.9
@@ -60,9 +60,7 @@ class Locator:
 
         faces: list[np.ndarray] = []
         for guess in guesses[np.argsort(-chances)][: int((chances > SURE).sum())]:
-            distances = [
-                (np.linalg.norm((guess - face).mean(0)), max(map(_spread, (guess, face)))) for face in faces
-            ]
+            distances = [(np.linalg.norm((guess - face).mean(0)), max(map(_spread, (guess, face)))) for face in faces]
             if all(distance > 2.5 * spread for distance, spread in distances):
                 faces.append(guess)
         return sorted(faces, key=_spread, reverse=True)

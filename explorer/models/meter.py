@@ -10,11 +10,16 @@ from explorer.readings import MIRROR_SIGNS, RACE
 
 # The nose and inner cheeks, which stay in view when the head turns and which no beard covers.
 SKIN_PATCH = np.s_[60:78, 38:74]
+MOUTH_PATCH = np.s_[87:102, 45:67]
 
 
-def skin_colour(crop: np.ndarray) -> np.ndarray:
-    patch = cv2.cvtColor(crop[SKIN_PATCH].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
-    return np.median(patch, axis=(0, 1))
+def colours(crop: np.ndarray) -> np.ndarray:
+    """The skin's L*, a* and b*, and by how much the lips' a* is higher."""
+    skin, mouth = (
+        cv2.cvtColor(crop[patch].astype(np.float32) / 255, cv2.COLOR_RGB2Lab) for patch in (SKIN_PATCH, MOUTH_PATCH)
+    )
+    tone = np.median(skin, axis=(0, 1))
+    return np.append(tone, np.quantile(mouth[..., 1], 0.85) - tone[1])
 
 
 class Meter:
@@ -26,4 +31,4 @@ class Meter:
         plain, mirrored = self._network(network_input(np.stack([crop, crop[:, ::-1]])))
         reading = (plain + mirrored * MIRROR_SIGNS) / 2
         reading[RACE] -= reading[RACE].mean()
-        return np.concatenate([reading, skin_colour(crop)])
+        return np.concatenate([reading, colours(crop)])

@@ -54,9 +54,7 @@ class StyledConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, size: int, dense: bool = False) -> None:
         super().__init__()
         self.modulation = Modulation(inputs)
-        self.depthwise = (
-            nn.Identity() if dense else nn.Conv2d(inputs, inputs, 3, 1, 1, groups=inputs, bias=False)
-        )
+        self.depthwise = nn.Identity() if dense else nn.Conv2d(inputs, inputs, 3, 1, 1, groups=inputs, bias=False)
         self.mix = nn.Conv2d(inputs, outputs, 3 if dense else 1, padding=int(dense))
         self.register_buffer("noise", torch.zeros(1, 1, size, size))
 

@@ -74,9 +74,7 @@ class Recognizer:
 
 def _onnx_file(path: Path) -> Path:
     if path.is_dir():
-        files = sorted(
-            file for file in path.iterdir() if file.suffix.lower() == ".onnx" and file.name[0] != "."
-        )
+        files = sorted(file for file in path.iterdir() if file.suffix.lower() == ".onnx" and file.name[0] != ".")
         # An InsightFace pack also holds its detector and attribute models.
         files = [file for file in files if file.stem in (*DOWNLOADED, "glintr100")] or files
         if len(files) != 1:

@@ -119,6 +119,4 @@ def fetch_from_hub(address: str) -> Path:
     except (OSError, ValueError) as error:
         if getattr(error, "errno", None):
             raise
-        raise DownloadError(
-            f"{address} could not be downloaded. Check the name and the network connection."
-        ) from error
+        raise DownloadError(f"{address} could not be downloaded. Check the name and the network connection.") from error

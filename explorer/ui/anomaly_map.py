@@ -6,11 +6,10 @@ import plotly.graph_objects as go
 from explorer.latent.population import Population
 
 INK, FAINT, PATH, LIMIT = "#7a8194", "rgba(122, 129, 148, 0.3)", "#4f46e5", "#e4572e"
-SHOWN_POINTS = 800
 
 
 def anomaly_map(population: Population, path: list[np.ndarray]) -> go.Figure:
-    crowd = population.points[:SHOWN_POINTS].astype(float).round(2).T.tolist()
+    crowd = population.points.astype(float).round(2).T.tolist()
     x, y = population.on_map(np.stack(path)).T.tolist()
     turn = np.linspace(0, 2 * np.pi, 73)
     limit = population.map_limit

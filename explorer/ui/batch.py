@@ -38,9 +38,7 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
     default = Recipe()
     with gr.Row():
         name = gr.Textbox("first-data-set", label="Name", max_lines=1, elem_id="name")
-        subjects = gr.Number(
-            default.subjects, label="Subjects", precision=0, min_width=90, elem_id="subjects"
-        )
+        subjects = gr.Number(default.subjects, label="Subjects", precision=0, min_width=90, elem_id="subjects")
     with gr.Row():
         size = gr.Number(default.size, label="Picture size (px)", precision=0, min_width=90, elem_id="size")
         seed = gr.Number(default.seed, label="Seed", precision=0, min_width=90, elem_id="batch-seed")
@@ -61,13 +59,7 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
         folder = workspace.data_set(data_set.strip())
         if None in (count, pixels, number):
             raise ExplorerError("Fill in the subjects, the picture size and the seed.")
-        base = (
-            load_recipe(source)
-            if source != OWN
-            else load_recipe(path)
-            if path
-            else folder.recipe_or_default()
-        )
+        base = load_recipe(source) if source != OWN else load_recipe(path) if path else folder.recipe_or_default()
         return base.changed(subjects=count, size=pixels, seed=number)
 
     def describe(*values: Any) -> str:
@@ -101,9 +93,7 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
 def _results(workspace: Workspace) -> tuple[gr.Dropdown, list[Any], Any]:
     with gr.Row():
         name = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
-        split = gr.Radio(
-            [("Age", "age_group"), ("Gender", "gender"), ("Race", "race")], value="age_group", label="By"
-        )
+        split = gr.Radio([("Age", "age_group"), ("Gender", "gender"), ("Race", "race")], value="age_group", label="By")
     table = gr.HTML(elem_id="results", padding=False)
     plot = gr.Plot(show_label=False, elem_id="det")
 

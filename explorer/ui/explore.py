@@ -47,9 +47,7 @@ def resting_positions(reading: np.ndarray) -> dict[str, float]:
     positions = {}
     for name, value in measured(reading).items():
         step = SLIDERS[name][1]
-        positions[name] = round(
-            float(np.clip(round(value / step) * step, RANGES[name].low, RANGES[name].high)), 2
-        )
+        positions[name] = round(float(np.clip(round(value / step) * step, RANGES[name].low, RANGES[name].high)), 2)
     return positions
 
 
@@ -104,9 +102,7 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
             yield gr.skip()
             return
         resting = resting_positions(explorer.original(number).shot.reading)
-        moved = {
-            name: value for name, value in zip(sliders, positions, strict=True) if value != resting[name]
-        }
+        moved = {name: value for name, value in zip(sliders, positions, strict=True) if value != resting[name]}
         try:
             settings = Settings(race=None if target == OWN_RACE else target, race_amount=how_far, **moved)
         except ExplorerError as error:

@@ -20,9 +20,7 @@ COLUMNS = {
     "anomaly_score": "Anomaly score",
     "Outcome": "Outcome",
 }
-NOTHING_YET = (
-    "There is nothing to review yet. In the Batch tab, choose the subjects of a data set or build one."
-)
+NOTHING_YET = "There is nothing to review yet. In the Batch tab, choose the subjects of a data set or build one."
 
 
 def review_queue(folder: DataSetFolder) -> pd.DataFrame:
@@ -33,9 +31,7 @@ def review_queue(folder: DataSetFolder) -> pd.DataFrame:
     by_default = (queue["reasons"] != "").map(
         {True: "Anomaly: left out unless accepted", False: "Kept unless rejected"}
     )
-    queue = queue.assign(
-        Outcome=decided.astype(object).fillna(by_default), Race=queue["race"].map(display_name)
-    )
+    queue = queue.assign(Outcome=decided.astype(object).fillna(by_default), Race=queue["race"].map(display_name))
     return queue.sort_values(["anomaly_score", "subject"], ascending=[False, True], ignore_index=True)
 
 
@@ -50,9 +46,7 @@ def review_tab(workspace: Workspace, tab: gr.Tab) -> None:
         reject = gr.Button("Reject", variant="stop")
         clear = gr.Button("Clear decision")
         previous, following = gr.Button("Previous"), gr.Button("Next")
-    table = gr.Dataframe(
-        headers=list(COLUMNS.values()), interactive=False, max_height=300, buttons=[], elem_id="queue"
-    )
+    table = gr.Dataframe(headers=list(COLUMNS.values()), interactive=False, max_height=300, buttons=[], elem_id="queue")
     # The data set and subject on screen: a decision goes to these, whatever has changed since.
     shown = gr.State()
     outputs = [shown, summary, subject_view, table]

@@ -1,0 +1,191 @@
+import errno
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from explorer import api
+from explorer.dataset.candidates import Candidate
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.plan import status_of
+from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED
+from explorer.files import sha256
+from explorer.models.generator import Generator
+from explorer.models.recognizer import BUILT_IN
+from tests.test_recognizers import write_model
+
+
+def contents(folder):
+    """The report is left out, because its plots get random ids."""
+    files = (path for path in folder.exported_files() if path.name not in ("report.html", "review.sqlite"))
+    return {path.relative_to(folder.path).as_posix(): sha256(path) for path in files}
+
+
+def kept(folder):
+    return folder.metadata().drop_duplicates("subject").set_index("subject")
+
+
+def test_the_export_has_the_documented_layout(built, editor):
+    metadata = pd.read_csv(built.path / "metadata.csv")
+    assert list(metadata)[:7] == ["file_name", "subject", "seed", "age_group", "variation", "race", "gender"]
+    assert len(metadata) == len(list(built.path.glob("images/*/*/*"))) == 3 * 2 * 3
+    for row in metadata.itertuples():
+        suffix, form = (".jpg", "JPEG") if row.variation == "compressed" else (".png", "PNG")
+        assert row.file_name == f"images/{row.age_group}/{row.subject}/{row.variation}{suffix}"
+        with Image.open(built.path / row.file_name) as image:
+            assert (image.size, image.format) == ((128, 128), form) and "Synthetic" in str(image.info)
+    assert "Every image here is synthetic" in built.card_file.read_text(encoding="utf-8")
+    assert api.load_recipe(built.path / "recipe.toml") == built.recipe and api.verify(built.path) == []
+
+    row = metadata.iloc[4]
+    latent = np.load(built.latents_file(row.subject))[1, 1]
+    difference = editor.generator.render(latent, 128).astype(int) - np.asarray(Image.open(built.path / row.file_name))
+    assert np.abs(difference).mean() < 3
+
+
+def test_the_pictures_are_what_their_labels_say(built):
+    metadata = built.metadata()
+    references = metadata[metadata["variation"] == "reference"]
+    assert references.query("age_group == 'age_04_07'")["measured_age"].between(3, 8).all()
+    assert (references.query("age_group == 'adult'")["measured_age"] > 18).all()
+    assert (references["measured_race"] == references["race"]).all() and references["measured_yaw"].abs().max() < 4
+    assert metadata.query("variation == 'turned'")["measured_yaw"].between(10, 20).all()
+
+
+def test_the_benchmark_names_its_recogniser_and_covers_every_group(built):
+    metrics = pd.read_csv(built.path / "benchmark/metrics.csv").set_index(["age_group", "gender", "race"])
+    assert set(metrics["recognizer"]) == {BUILT_IN} and len(metrics) == 3 * (1 + 2 + 2)
+    adults = metrics.loc["adult", "all", "all"]
+    assert (adults["mated_count"], adults["non_mated_count"]) == (3 * 2, 3 * 3 * 2)
+    assert adults["mated_mean"] > 0.7 > adults["non_mated_mean"]
+    assert "small built-in recogniser" in built.report_file.read_text(encoding="utf-8")
+
+
+def test_a_killed_build_resumes_to_the_same_data_set(built, recipe_file, tmp_path):
+    folder = DataSetFolder(tmp_path / "killed")
+    options = ["--recipe", recipe_file, "--recognizer", BUILT_IN]
+    with subprocess.Popen([sys.executable, "-m", "explorer", "build", folder.path, *options]) as process:
+        while process.poll() is None and len(list(folder.path.glob("images/*/*/*.png"))) < 5:
+            time.sleep(0.02)
+        with pytest.raises(api.ExplorerError, match="Another build"), folder.locked():
+            pass
+        process.kill()
+    assert "not finished" in api.verify(folder.path)[0]
+    api.build(folder.path)
+    assert contents(folder) == contents(built)
+
+
+def test_a_full_disk_is_named_and_loses_nothing(built, copy, monkeypatch, run):
+    next(copy.path.glob("images/adult/*/turned.png")).unlink()
+    write_bytes = Path.write_bytes
+
+    def fail_on_pictures(path, content):
+        if "images" in path.parts:
+            write_bytes(path, content[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_bytes(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fail_on_pictures)
+        status, _, error = run("build", copy.path)
+    assert status == 1 and "The disk is full" in error
+    assert len(contents(built).items() - contents(copy).items()) == 1
+    assert run("build", copy.path)[0] == 0 and contents(copy) == contents(built)
+
+
+def test_a_build_that_cannot_fit_is_refused_before_it_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: type("Usage", (), {"free": 1000}))
+    with pytest.raises(api.ExplorerError, match="disk is too full"):
+        api.build(tmp_path / "large")
+    assert not (tmp_path / "large").exists()
+
+
+def test_a_folder_of_other_files_is_never_written_to(tmp_path, run):
+    (tmp_path / "README.md").write_text("mine")
+    for target, cause in ((tmp_path, "already holds other files"), (tmp_path / "README.md", "is a file")):
+        status, _, error = run("build", target)
+        assert status == 1 and cause in error
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_another_recipe_or_model_never_mixes_in(built, copy, run):
+    assert "differs in seed" in run("build", copy.path, "--seed", 9)[2]
+    assert contents(copy) == contents(built)
+    copy.update_manifest(models=copy.manifest["models"] | {"meter.onnx": "0"})
+    assert "different meter.onnx" in run("build", copy.path)[2]
+    copy.recipe_file.write_text("size = 64")
+    assert "was edited" in run("build", copy.path)[2] and copy.recipe_file.read_text() == "size = 64"
+    copy.update_manifest(format=99)
+    assert "Upgrade" in run("verify", copy.path)[2]
+
+
+def test_verify_finds_damage_and_a_build_repairs_it(built, copy, run):
+    missing, changed, *_ = copy.metadata()["file_name"]
+    (copy.path / missing).unlink()
+    (copy.path / changed).write_text("scribble")
+    (copy.path / "images/notes.txt").write_text("mine")
+    stray = "images/notes.txt is not part of the data set. Move it out."
+    assert api.verify(copy.path) == [f"{missing} is missing.", f"{changed} has changed.", stray]
+    api.build(copy.path)
+    assert run("verify", copy.path)[0] == 1 and api.verify(copy.path) == [stray]
+    assert contents(built).items() < contents(copy).items()
+
+
+def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(built, copy):
+    before = kept(copy)
+    rejected, *others = before.index
+    copy.reviews.decide(others[0], ACCEPT)
+    assert api.verify(copy.path) == []
+    copy.reviews.decide(rejected, REJECT)
+    with pytest.raises(api.ExplorerError, match=r"review .* has changed"):
+        api.benchmark(copy.path)
+    untouched = {path: path.stat().st_mtime_ns for path in copy.path.glob(f"images/*/{others[0]}/*")}
+
+    api.build(copy.path)
+    (replacement,) = set(kept(copy).index) - set(others)
+    assert replacement != rejected and not [name for name in contents(copy) if rejected in name]
+    assert kept(copy).loc[replacement, ["race", "gender"]].tolist() == before.loc[rejected, ["race", "gender"]].tolist()
+    assert {path: path.stat().st_mtime_ns for path in untouched} == untouched and api.verify(copy.path) == []
+
+    copy.reviews.decide(rejected, UNDECIDED)
+    api.build(copy.path)
+    assert contents(copy) == contents(built)
+
+
+@pytest.mark.parametrize(
+    ("reasons", "decision", "nearest", "status"),
+    [
+        ([], None, 0.3, "kept"),
+        ([], REJECT, 0.3, "rejected"),
+        ([], None, 0.8, "duplicate"),
+        (["Odd."], None, 0.3, "anomaly"),
+        (["Odd."], ACCEPT, 0.3, "kept"),
+    ],
+)
+def test_who_is_kept(reasons, decision, nearest, status):
+    assert status_of(Candidate("s1", 1, "white", "male", "white", 0, "", 0.5, reasons), decision, nearest) == status
+
+
+def test_a_second_recogniser_renders_nothing_and_is_remembered(copy, tmp_path, monkeypatch, run):
+    monkeypatch.delattr(Generator, "render")
+    write_model(tmp_path / "mine.onnx")
+    status, out, _ = run("benchmark", copy.path, "--recognizer", BUILT_IN, "--recognizer", tmp_path / "mine.onnx")
+    assert status == 0 and "mine" in out and BUILT_IN in out
+    assert set(api.benchmark(copy.path)["recognizer"]) == {BUILT_IN, "mine"}
+    assert not any(str(tmp_path).encode() in path.read_bytes() for path in copy.exported_files())
+
+
+def test_the_published_edits_can_be_chosen(recipe, built, tmp_path):
+    api.plan(tmp_path / "study", recipe.changed(edits="straight", screening=3, subjects=2))
+    folder = DataSetFolder(tmp_path / "study")
+    subject = folder.candidates().query("status == 'kept'")["subject"].iloc[0]
+    adult, child = folder.candidate_array(subject, "latents")[:, 0]
+    normal = api.Editor().space.boundaries["age"].normal
+    assert (adult - child) @ normal == pytest.approx(np.linalg.norm(adult - child), rel=1e-4)
+    assert not folder.metadata_file.exists()

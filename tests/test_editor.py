@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from explorer.api import Settings
+from explorer.latent.targets import measured
+from explorer.readings import SKIN, describe
+
+
+@pytest.fixture(scope="module")
+def original(editor):
+    return editor.original(5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [Settings(age=6), Settings(age=70), Settings(yaw=-20, pitch=8), Settings(smile=-0.5, light=0.8)],
+    ids=lambda settings: "+".join(settings.asked),
+)
+def test_an_edit_lands_and_leaves_the_rest_alone(editor, original, settings):
+    face = editor.edit(original, settings)
+    assert face.missed == []
+    before, after = measured(original.shot.reading), measured(face.shot.reading)
+    for name, allowed in {"age": 5, "yaw": 3, "pitch": 3, "smile": 0.3, "light": 0.25}.items():
+        assert after[name] == pytest.approx(settings.asked.get(name, before[name]), abs=allowed)
+    assert np.linalg.norm((face.shot.reading - original.shot.reading)[SKIN]) < 6
+
+
+def test_a_race_edit_goes_as_far_as_asked_and_keeps_gender(editor, original):
+    faces = [editor.edit(original, Settings(race="black", race_amount=amount)) for amount in (0, 0.5, 1)]
+    readings = np.stack([face.shot.reading for face in faces])
+    assert describe(readings)["race"].tolist()[::2] == ["white", "black"]
+    assert describe(readings)["gender"].nunique() == 1
+    assert (np.diff(readings[:, SKIN.start]) < 0).all()
+
+
+def test_a_face_depends_on_its_settings_and_not_on_what_came_before(editor, original):
+    first = editor.edit(original, Settings(yaw=10)).latent
+    editor.edit(original, Settings(age=3))
+    assert np.array_equal(editor.edit(original, Settings(yaw=10)).latent, first)
+    assert np.array_equal(editor.edit(original, Settings()).shot.image, original.shot.image)
+
+
+def test_signs_hold_in_the_pixels(editor, original):
+    def shot(**settings):
+        return editor.camera.exact(editor.sketch(original, Settings(**settings))[-1])
+
+    def nose_from_eyes(**settings):
+        landmarks = shot(**settings).landmarks
+        return landmarks[2] - landmarks[:2].mean(0)
+
+    assert nose_from_eyes(yaw=20)[0] < 0 < nose_from_eyes(yaw=-20)[0]
+    assert nose_from_eyes(pitch=12)[1] < nose_from_eyes(pitch=-12)[1]
+    for light in (-1, 1):
+        cheeks = shot(yaw=0, light=light).crop[60:85, 26:86].astype(float)
+        assert np.sign(cheeks[:, 30:].mean() - cheeks[:, :30].mean()) == light
+
+
+def test_straight_and_conditioned_edits_are_the_published_ones(editor, original):
+    boundaries = editor.space.boundaries
+    moves = {
+        method: editor.sketch(original, Settings(age=8), method)[-1] - original.latent
+        for method in ("straight", "conditioned")
+    }
+    assert moves["straight"] @ boundaries["age"].normal == pytest.approx(-np.linalg.norm(moves["straight"]), rel=1e-4)
+    assert moves["conditioned"] @ boundaries["gender"].normal == pytest.approx(0, abs=1e-4)
+    frontal = editor.sketch(original, Settings(yaw=0), "straight")[-1]
+    assert boundaries["yaw"].distance(frontal) == pytest.approx(0, abs=1e-4)
+
+
+def test_a_missed_target_is_reported(editor, original):
+    unmoved = original._replace(settings=Settings(age=2, race="black"))
+    assert [sentence.split(" but")[0] for sentence in unmoved.missed] == ["Asked for age 2", "Asked for race black"]
+    assert editor.verdict(original, unmoved).score > 1 > editor.verdict(original, original).score
+
+
+def test_the_face_command(run, tmp_path):
+    assert run("face", "--seed", 5, "--smile", -0.3, "--size", 200, "-o", tmp_path / "face.png")[0] == 0
+    with Image.open(tmp_path / "face.png") as image:
+        assert (image.format, image.size) == ("PNG", (200, 200)) and "Synthetic" in image.info["Description"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--age", 0], "age must be between 1 and 80"),
+        (["--age", "nan"], "age must be between"),
+        (["--yaw", 90], "yaw must be between"),
+        (["--race", "blak"], "Did you mean black"),
+        (["--size", 5000], "size must be between"),
+        (["--seed", -1], "seed must be between"),
+    ],
+)
+def test_bad_settings_get_a_sentence_and_spare_the_old_file(run, tmp_path, options, cause):
+    (tmp_path / "face.png").write_text("earlier")
+    status, _, error = run("face", "--seed", 5, *options, "-o", tmp_path / "face.png")
+    assert status == 1 and cause in error and (tmp_path / "face.png").read_text() == "earlier"

@@ -1,0 +1,70 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from explorer.models import runtime, store
+from explorer.models.generator import Generator
+from explorer.models.mobilestylegan import load_synthesis
+from explorer.models.mobilestylegan_weights import makers_graph
+
+
+@pytest.fixture(scope="module")
+def makers(editor):
+    """The maker's own latent and picture for seed 7."""
+    mapping, synthesis = (
+        runtime.Network(makers_graph(editor.generator.wheel, name)) for name in ("MappingNetwork", "SynthesisNetwork")
+    )
+    w = mapping(np.random.RandomState(7).randn(1, 512).astype(np.float32))
+    return w, synthesis(w)
+
+
+def test_a_seed_gives_the_makers_latent_whatever_it_is_batched_with(editor, makers):
+    assert editor.generator.latents([7]) == pytest.approx(makers[0], abs=1e-4)
+    assert np.array_equal(editor.generator.latents(range(100))[7], editor.generator.latents([7])[0])
+
+
+def test_the_torch_module_equals_the_makers_graph(editor, makers):
+    w, picture = makers
+    assert np.abs(load_synthesis(editor.generator.wheel)(torch.from_numpy(w)).numpy() - picture).max() < 1e-4
+
+
+def test_the_fast_path_equals_the_makers_graph(editor, makers):
+    w, picture = makers
+    expected = np.clip(picture[0].transpose(1, 2, 0) * 127.5 + 128, 0, 255).astype(np.uint8)
+    assert cv2.absdiff(editor.generator.render(w[0], 1024), expected).max() <= 1
+
+
+@pytest.mark.skipif(not runtime.has_bf16(), reason="this processor has no bf16")
+def test_bf16_is_the_default_and_stays_close(editor, makers):
+    generator, w = Generator(), makers[0][0]
+    assert generator.precision == "bf16" and cv2.PSNR(generator.render(w), editor.generator.render(w)) > 30
+
+
+def test_a_draft_resembles_the_exact_picture(editor):
+    face = editor.original(11)
+    assert cv2.PSNR(editor.generator.draft(face.latent), face.shot.image) > 23
+
+
+def test_a_damaged_cached_graph_is_converted_again(editor, tmp_path, monkeypatch):
+    w = editor.generator.latents([1])[0]
+    expected = editor.generator.render(w)
+    (tmp_path / "graphs").mkdir()
+    (tmp_path / editor.generator.wheel.name).write_bytes(editor.generator.wheel.read_bytes())
+    for graph in (store.cache_folder() / "graphs").glob("*.zip"):
+        content = graph.read_bytes()
+        (tmp_path / "graphs" / graph.name).write_bytes(content[:5_000_000] + b"damage" + content[5_000_006:])
+    monkeypatch.setenv(store.CACHE_VARIABLE, str(tmp_path))
+    assert np.array_equal(Generator(precision="f32").render(w), expected)
+
+
+def test_a_second_start_loads_neither_torch_nor_telemetry(editor):
+    editor.original(1)
+    script = (
+        "import sys; from explorer.api import Editor; Editor().original(1);"
+        "print([name for name, module in sys.modules.items() if module and name in ('torch', 'openvino_telemetry')])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -1,0 +1,80 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from explorer.api import ExplorerError, Recipe, load_recipe
+from explorer.dataset.balancing import Cell, balance_note, quotas
+from explorer.dataset.recipe import PRESETS
+from explorer.dataset.sampling import deal
+from explorer.groups import GENDERS, RACES
+from explorer.readings import CHANNELS, MALE, RACE, ROOT_AGE
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_presets_have_the_studys_shape_and_survive_saving(preset, tmp_path):
+    recipe = load_recipe(preset)
+    assert recipe.image_count == 1368 and len(set(recipe.variations.values())) == 18
+    (tmp_path / "recipe.toml").write_text(recipe.to_toml())
+    assert load_recipe(tmp_path / "recipe.toml").differences(recipe) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_recipe_saved_on_windows(tmp_path, encoding):
+    (tmp_path / "recipe.toml").write_bytes("# Données d'été\r\nsubjects = 24\r\n".encode(encoding))
+    assert load_recipe(tmp_path / "recipe.toml").subjects == 24
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("subjcts = 3", "Did you mean subjects"),
+        ("subjects = 0", "subjects cannot be 0"),
+        ("subjects = true", "valid integer"),
+        ("subjects = 1_000_000", "20000"),
+        ("subjects = ", "not valid TOML"),
+        ("format = 2", "Upgrade"),
+        ('races = ["asain"]', "Did you mean asian"),
+        ("races = { black = nan }", "races.black"),
+        ('age_groups = ["age_04_07"]', "must include adult"),
+        ('age_groups = ["adult", "4-7"]', "Unknown age group"),
+        ('variations = "hrad"', "Did you mean hard"),
+        ("variations.a = { yaw = 90 }", "yaw must be between"),
+        ("variations.a = { yow = 9 }", "Did you mean yaw"),
+        ('variations."../a" = { yaw = 9 }', "cannot be called"),
+        ("variations.a = {}", "changes nothing"),
+        ("#" * 200_000, "larger than the limit"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_recipe_is_refused_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(ExplorerError, match=cause):
+        load_recipe(tmp_path / "recipe.toml")
+
+
+@pytest.mark.parametrize("subjects", [*range(2, 40), 1652])
+def test_cells_races_and_genders_are_as_even_as_they_can_be(subjects):
+    cells = quotas(Recipe(subjects=subjects))
+    assert sum(cells.values()) == subjects and len(cells) == 12
+    totals = Counter()
+    for cell, count in cells.items():
+        totals.update(dict.fromkeys(cell, count))
+    for counts in (list(cells.values()), [totals[race] for race in RACES], [totals[each] for each in GENDERS]):
+        assert np.ptp(counts) == (subjects % len(counts) != 0)
+    assert ("do not divide" in balance_note(Recipe(subjects=subjects))) == (subjects % 12 != 0)
+
+
+def test_races_follow_their_shares():
+    cells = quotas(Recipe(subjects=16, races={"white": 1, "black": 3}))
+    assert cells == {("black", "female"): 6, ("black", "male"): 6, ("white", "female"): 2, ("white", "male"): 2}
+
+
+def test_seeds_that_belong_are_dealt_before_any_is_borrowed():
+    predicted = np.zeros((10, len(CHANNELS)))
+    predicted[:, ROOT_AGE], predicted[:, MALE] = np.sqrt(30), 5
+    predicted[:, RACE.start + RACES.index("white")] = 6
+    predicted[:, RACE.start + RACES.index("black")] = [0, 0, 0, 0, 1, 3, 2, 9, 9, 9]
+    predicted[8, ROOT_AGE], predicted[9, MALE] = np.sqrt(10), -5
+    black, white = Cell("black", "male"), Cell("white", "male")
+    assert deal(predicted, [black, white]) == {black: [7, 5, 6, 4], white: [0, 1, 2, 3]}

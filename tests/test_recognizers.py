@@ -1,0 +1,95 @@
+import shutil
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from explorer.api import ExplorerError, Settings
+from explorer.models import store
+from explorer.models.alignment import TEMPLATE, similarity_transform, transform_points
+from explorer.models.recognizer import BUILT_IN, built_in_path, load_recognizer, load_recorded
+
+
+def write_model(path, scales_itself=False, seed=0, batch="N"):
+    """One convolution over the whole crop. Returns its weights."""
+    weight = np.random.default_rng(seed).normal(size=(32, 3, 112, 112)).astype(np.float32)
+    constants = {"weight": weight, "mean": np.float32([127.5]), "scale": np.float32([1 / 127.5])}
+    nodes = [
+        helper.make_node("Sub", ["x", "mean"], ["centred"]),
+        helper.make_node("Mul", ["centred", "scale"], ["scaled"]),
+    ]
+    nodes = [
+        *nodes[: 2 * scales_itself],
+        helper.make_node("Conv", ["scaled" if scales_itself else "x", "weight"], ["y"]),
+    ]
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+        for name, shape in (("x", [batch, 3, 112, 112]), ("y", [batch, 32, 1, 1]))
+    ]
+    graph = helper.make_graph(nodes, "model", *ports, [numpy_helper.from_array(v, k) for k, v in constants.items()])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), path)
+    return weight
+
+
+@pytest.mark.parametrize(("scales_itself", "batch"), [(False, "N"), (True, "N"), (False, 1)])
+def test_any_onnx_file_gets_rgb_in_its_own_scale(tmp_path, scales_itself, batch):
+    weight = write_model(tmp_path / "mine.onnx", scales_itself, batch=batch)
+    crop = np.random.default_rng(1).integers(256, size=(112, 112, 3), dtype=np.uint8)
+    expected = np.einsum("ochw,hwc->o", weight, (crop - 127.5) / 127.5)
+    recognizer = load_recognizer(str(tmp_path))
+    assert recognizer.name == "mine"
+    assert recognizer.embed(crop) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
+
+
+def test_a_file_cannot_borrow_a_known_name_or_be_a_formula(tmp_path):
+    for stem, name in ((BUILT_IN, f"{BUILT_IN}-"), ("=SUM(1)", "_SUM_1_")):
+        write_model(tmp_path / f"{stem}.onnx")
+        assert load_recognizer(str(tmp_path / f"{stem}.onnx")).name.startswith(name)
+
+
+def test_a_recorded_model_that_has_changed_is_refused(tmp_path):
+    write_model(tmp_path / "mine.onnx")
+    record = load_recognizer(str(tmp_path / "mine.onnx")).record
+    write_model(tmp_path / "mine.onnx", seed=1)
+    with pytest.raises(ExplorerError, match="has changed"):
+        load_recorded(record)
+
+
+def test_bad_models_are_refused_with_the_cause(tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(built_in_path().read_bytes()[:100_000])
+    (tmp_path / "weights.pth").write_bytes(b"a pickle")
+    for name in ("locator.onnx", "meter.onnx"):
+        shutil.copy(store.shipped("assets") / name, tmp_path)
+    for model, cause in {
+        tmp_path / "cut.onnx": "damaged",
+        tmp_path / "weights.pth": "not an ONNX file",
+        tmp_path / "locator.onnx": "not an ArcFace recogniser",
+        tmp_path / "meter.onnx": "not an ArcFace recogniser",
+        tmp_path: "3 ONNX files",
+        "arcface-mimi": "Did you mean arcface-mini",
+        "hf://owner": "hf://owner/repo/file",
+    }.items():
+        with pytest.raises(ExplorerError, match=cause):
+            load_recognizer(str(model))
+
+
+def test_alignment_undoes_a_known_transform():
+    moved = transform_points(cv2.getRotationMatrix2D((10, 20), 25, 3), TEMPLATE)
+    assert transform_points(similarity_transform(moved, TEMPLATE), moved) == pytest.approx(TEMPLATE)
+
+
+def test_the_built_in_model_tells_people_apart(editor):
+    recognizer, faces = load_recognizer(BUILT_IN), [editor.original(seed) for seed in range(4)]
+    plain = np.stack([recognizer.embed(face.shot.crop) for face in faces])
+    turned = [editor.camera.exact(editor.sketch(face, Settings(yaw=20))[-1]) for face in faces]
+    similarities = plain @ np.stack([recognizer.embed(shot.crop) for shot in turned]).T
+    assert np.diag(similarities).min() > similarities[~np.eye(4, dtype=bool)].max()
+
+
+def test_quality_is_repeatable_and_falls_with_blur(editor):
+    for seed in range(3):
+        face = editor.original(seed)
+        assert editor.quality.assess(face.shot.crop)[0] == face.quality
+        assert editor.quality.assess(cv2.GaussianBlur(face.shot.crop, (0, 0), 5))[0] < face.quality / 2

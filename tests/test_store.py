@@ -1,0 +1,78 @@
+import functools
+import http.server
+import threading
+import zipfile
+
+import pytest
+
+from explorer.api import ExplorerError
+from explorer.files import sha256
+from explorer.models import store
+from explorer.models.recognizer import BUILT_IN, PREFERRED, built_in_path, load_recognizer
+from explorer.workspace import Workspace
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """An empty cache, and a server on loopback that stands in for InsightFace's. Returns its pack."""
+    served = tmp_path / "served"
+    served.mkdir()
+    with zipfile.ZipFile(served / "pack.zip", "w") as pack:
+        pack.write(built_in_path(), "pack/w600k_mbf.onnx")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/pack.zip"
+        monkeypatch.setitem(
+            store.DOWNLOADS, PREFERRED, store.Download("w600k_mbf.onnx", sha256(built_in_path()), address)
+        )
+        monkeypatch.setenv(store.CACHE_VARIABLE, str(tmp_path / "cache"))
+        yield served / "pack.zip"
+        server.shutdown()
+
+
+def test_the_default_is_downloaded_once(mirror, capsys):
+    assert load_recognizer().name == PREFERRED and "100%" in capsys.readouterr().err
+    mirror.unlink()
+    assert load_recognizer().name == PREFERRED
+
+
+def test_a_damaged_copy_is_replaced_or_named(mirror):
+    store.fetch(PREFERRED).write_bytes(b"damaged")
+    assert sha256(store.fetch(PREFERRED)) == sha256(built_in_path())
+    store.fetch(PREFERRED).write_bytes(b"damaged")
+    mirror.unlink()
+    with pytest.raises(ExplorerError, match="is damaged and could not be downloaded"):
+        store.fetch(PREFERRED)
+
+
+def test_a_download_with_the_wrong_checksum_is_not_kept(mirror):
+    with zipfile.ZipFile(mirror, "w") as pack:
+        pack.writestr("w600k_mbf.onnx", "something else")
+    with pytest.raises(ExplorerError, match="wrong checksum"):
+        store.fetch(PREFERRED)
+    assert not list(store.cache_folder().glob("*"))
+
+
+def test_only_the_default_falls_back_to_the_built_in_model(mirror, capsys):
+    mirror.unlink()
+    assert load_recognizer().name == BUILT_IN and f"{BUILT_IN} is used" in capsys.readouterr().err
+    with pytest.raises(ExplorerError, match="Check the network"):
+        load_recognizer(PREFERRED)
+
+
+def test_a_workspace_never_swaps_its_recogniser_by_itself(mirror, tmp_path):
+    pack = mirror.rename(mirror.with_name("away.zip"))
+    assert Workspace(tmp_path / "workspace").recognizer.name == BUILT_IN
+    pack.rename(mirror)
+    assert Workspace(tmp_path / "workspace").recognizer.name == BUILT_IN
+    assert Workspace(tmp_path / "workspace", PREFERRED).recognizer.name == PREFERRED
+    assert Workspace(tmp_path / "workspace").recognizer.name == PREFERRED
+
+
+def test_the_generator_with_no_package_index(tmp_path, monkeypatch, run):
+    monkeypatch.setenv(store.CACHE_VARIABLE, str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    status, _, error = run("face", "--seed", 1, "-o", tmp_path / "face.png")
+    assert status == 1 and "Check the network connection" in error and not (tmp_path / "face.png").exists()
