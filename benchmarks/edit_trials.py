@@ -112,6 +112,7 @@ def print_anomalies(editor: Editor, starts: list[Face], ends: list[Face]) -> Non
     for name, rule in rules.items():
         sound, broken = (np.array(list(map(rule, starts, faces))) for faces in (ends, overdriven))
         print(
-            f"Anomalies by {name}: {np.mean(broken <= np.quantile(sound, 1 - FALSE_ALARMS)):.1%} of {len(broken)} missed at "
-            f"{FALSE_ALARMS:.0%} false alarms; at its own limit {np.mean(broken <= 1):.1%} at {np.mean(sound > 1):.1%}"
+            f"Anomalies by {name}: {np.mean(broken <= np.quantile(sound, 1 - FALSE_ALARMS)):.1%} of {len(broken)} "
+            f"missed at {FALSE_ALARMS:.0%} false alarms; "
+            f"at its own limit {np.mean(broken <= 1):.1%} at {np.mean(sound > 1):.1%}"
         )

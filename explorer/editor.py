@@ -18,7 +18,7 @@ from explorer.models.quality import Quality
 
 Method = Literal["solved", "conditioned", "straight"]
 TRUNCATION = 0.75
-MOST_RENDERS = 4
+MOST_RENDERS = 2
 # Closing the whole measured gap at once overshoots where the probe's slope is too shallow.
 TRUST = 0.85
 

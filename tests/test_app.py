@@ -22,7 +22,7 @@ CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BRO
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="no Chromium on PATH or in the CHROMIUM variable"
 )
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 class Server:
@@ -99,7 +99,7 @@ def test_explore(page):
     expect(page.locator("#anomaly-map")).to_contain_text("Limit")
 
     age.fill("200")
-    expect(page.locator("#faces")).to_contain_text("between 1 and 80")
+    expect(page.locator("#warnings")).to_contain_text("between 1 and 80")
     age.fill(resting)
     expect(page.locator("#edited img")).to_have_attribute("src", original)
 

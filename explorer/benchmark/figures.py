@@ -54,35 +54,44 @@ def metrics_table(metrics: pd.DataFrame, split: Split) -> pd.DataFrame:
     return table
 
 
+def _axis(title: str, rates: pd.Series) -> tuple[float, dict]:
+    """A normal-deviate axis has no zero, so zero is drawn just below the least rate seen."""
+    zero = float(np.min(rates[rates > 0].to_numpy(float), initial=1e-3)) / 4
+    ticks = [tick for tick in TICKS if tick > 2.5 * zero]
+    return zero, {
+        "title": title,
+        "range": [ndtri(zero) - 0.05, 0],
+        "tickvals": ndtri([zero, *ticks]).tolist(),
+        "ticktext": ["0", *(f"{tick * 100:g}%" for tick in ticks)],
+        "zeroline": False,
+    }
+
+
 def det_figure(curves: pd.DataFrame, recognizer: str, split: Split, age_group: str = POOLED) -> go.Figure:
-    """On normal-deviate axes, where a rate of zero has no place: such points are left out, and a
-    curve that has no others says so in the legend."""
     rows = rows_for(curves[curves["recognizer"] == recognizer], split)
     rows = rows[rows["age_group"] != POOLED] if split == "age_group" else rows[rows["age_group"] == age_group]
-    figure, lowest = go.Figure(), [1e-3, 1e-3]
+    (x_zero, x_axis), (y_zero, y_axis) = (
+        _axis("False match rate", rows["fmr"]),
+        _axis("False non-match rate", rows["fnmr"]),
+    )
+    figure = go.Figure()
     for name, curve in rows.groupby(split, sort=False):
         rates = curve[["fmr", "fnmr"]].to_numpy(float)
-        rates = rates[((rates > 0) & (rates < 1)).all(axis=1)]
-        lowest = np.vstack([lowest, rates]).min(axis=0)
+        x, y = ndtri(rates.clip([x_zero, y_zero], 0.999)).T.round(3).tolist()
         figure.add_scatter(
-            x=ndtri(rates[:, 0]).tolist() or [None],
-            y=ndtri(rates[:, 1]).tolist() or [None],
+            x=x,
+            y=y,
             customdata=rates.tolist(),
-            name=display_name(str(name)) + ("" if len(rates) else " (no errors)"),
-            mode="lines" if len(rates) > 3 else "lines+markers",
+            name=display_name(str(name)) + (" (no errors)" if (rates == 0).all(axis=1).any() else ""),
+            mode="lines",
             line={"color": COLOURS.get(str(name))},
             hovertemplate="FMR %{customdata[0]:.3%}<br>FNMR %{customdata[1]:.3%}",
         )
     ages = "" if split == "age_group" else ", all ages" if age_group == POOLED else f", age {display_name(age_group)}"
-    ticks = {
-        "tickvals": ndtri(TICKS).tolist(),
-        "ticktext": [f"{tick * 100:g}%" for tick in TICKS],
-        "zeroline": False,
-    }
     return figure.update_layout(
         title={"text": f"{recognizer}: DET by {split.removesuffix('_group')}{ages}", "font": {"size": 15}},
-        xaxis={"title": "False match rate", "range": [ndtri(lowest[0] * 0.7), 0], **ticks},
-        yaxis={"title": "False non-match rate", "range": [ndtri(lowest[1] * 0.7), 0], **ticks},
+        xaxis=x_axis,
+        yaxis=y_axis,
         template="plotly_white",
         showlegend=True,
         height=420,

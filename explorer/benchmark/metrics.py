@@ -100,7 +100,7 @@ def summarise(scores: Scores) -> dict[str, float | None]:
 def det_points(scores: Scores, most: int = 150) -> tuple[np.ndarray, np.ndarray]:
     """FMR and FNMR at some of the thresholds, evenly spread on logarithmic axes."""
     fmr, fnmr = error_rates(scores)
-    levels = np.geomspace(1e-8, 1, most)
-    chosen = np.concatenate([np.searchsorted(-fmr, -levels), np.searchsorted(fnmr, levels), [np.argmax(fnmr > 0) - 1]])
-    chosen = np.unique(chosen)
+    levels = np.concatenate([[0], np.geomspace(1e-8, 1, most)])
+    # For each level, the best other rate that goes with it.
+    chosen = np.union1d(np.searchsorted(-fmr, -levels), np.searchsorted(fnmr, levels, "right") - 1)
     return fmr[chosen], fnmr[chosen]

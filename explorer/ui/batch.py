@@ -15,7 +15,7 @@ from explorer.errors import ExplorerError
 from explorer.groups import POOLED
 from explorer.jobs import Jobs
 from explorer.ui.downloads import address_of
-from explorer.ui.messages import shown_errors
+from explorer.ui.messages import notice_html, shown_errors
 from explorer.workspace import Workspace
 
 OWN = "own"
@@ -66,7 +66,7 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
         try:
             recipe = read(*values)
         except ExplorerError as error:
-            return templating.render("problem.html", problem=str(error))
+            return notice_html(str(error))
         seconds, size_on_disk = estimate(recipe, seconds_a_shot)
         return (
             f"<p><b>{recipe.image_count:,} images</b>, in about <b>{duration(seconds)}</b> and "
@@ -103,7 +103,7 @@ def _results(workspace: Workspace) -> tuple[gr.Dropdown, list[Any], Any]:
             return "<p>The benchmark of a finished data set appears here.</p>", None
         folder = workspace.data_set(data_set)
         if problem := folder.results_problem():
-            return templating.render("problem.html", problem=problem), None
+            return notice_html(problem), None
         metrics, curves = Results.read(folder)
         text = templating.render(
             "results.html", table=metrics_table(metrics, by), address=address_of(data_set), path=folder.path
@@ -125,9 +125,9 @@ def batch_tab(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks, tab:
         with gr.Column(scale=1, min_width=340):
             fields, read = _form(workspace, seconds_a_shot, page)
             with gr.Row():
-                build = gr.Button("Build", variant="primary", min_width=70)
-                plan = gr.Button("Choose subjects only", min_width=190)
-                cancel = gr.Button("Cancel", variant="stop", min_width=70)
+                build = gr.Button("Build", variant="primary", size="md", min_width=70)
+                plan = gr.Button("Choose subjects only", size="md", min_width=190)
+                cancel = gr.Button("Cancel", variant="stop", size="md", min_width=70)
             status = gr.HTML(elem_id="job", padding=False)
         with gr.Column(scale=2, min_width=500):
             results_of, (split, *results), refresh = _results(workspace)

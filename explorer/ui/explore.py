@@ -17,16 +17,16 @@ from explorer.latent.targets import measured
 from explorer.models.camera import Shot
 from explorer.readings import describe
 from explorer.ui.anomaly_map import anomaly_map
-from explorer.ui.messages import shown_errors
+from explorer.ui.messages import notice_html, shown_errors
 
 FIRST_SEED = 5
 OWN_RACE = "own"
 SLIDERS = {
     "age": ("Age (years)", 1),
-    "yaw": ("Yaw (degrees, + to image-left)", 1),
-    "pitch": ("Pitch (degrees, + looks up)", 1),
+    "yaw": ("Yaw (degrees)", 1),
+    "pitch": ("Pitch (degrees)", 1),
     "smile": ("Sad to smile", 0.05),
-    "light": ("Illumination (+ from image-right)", 0.05),
+    "light": ("Light, left to right", 0.05),
 }
 
 
@@ -37,7 +37,7 @@ def _jpeg(image: np.ndarray) -> str:
 def _caption(shot: Shot) -> str:
     row = describe(shot.reading).iloc[0]
     return (
-        f"Measured: age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%}), "
+        f"Reads as age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%}), "
         f"yaw {row.yaw:z.0f}°, pitch {row.pitch:z.0f}°, smile {row.smile:z.1f}, light {row.light:z.1f}"
     )
 
@@ -65,7 +65,7 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
             sliders = {"age": slider("age", *SLIDERS["age"])}
             choices = [("As the seed has it", OWN_RACE), *((display_name(name), name) for name in RACES)]
             race = gr.Dropdown(choices, value=OWN_RACE, label="Race", filterable=False, elem_id="race")
-            amount = slider("race_amount", "How far towards that race", 0.05, 1)
+            amount = slider("race_amount", "How far to that race", 0.05, 1)
             sliders |= {name: slider(name, *SLIDERS[name]) for name in NUMERIC[1:]}
         with gr.Column(scale=6, min_width=440):
             faces = gr.HTML(elem_id="faces", padding=False)
@@ -75,6 +75,7 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
                 "The grey dots are unedited faces; the limit holds 99% of them. An edit that leaves it is an anomaly.",
                 elem_classes="hint",
             )
+            notice = gr.HTML(elem_id="warnings", padding=False)
     # It changes together with the sliders, so that one seed is never drawn with another's settings.
     loaded = gr.State()
     controls = [loaded, race, amount, *sliders.values()]
@@ -106,15 +107,16 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
         try:
             settings = Settings(race=None if target == OWN_RACE else target, race_amount=how_far, **moved)
         except ExplorerError as error:
-            yield templating.render("problem.html", problem=str(error)), gr.skip()
+            yield gr.skip(), gr.skip(), notice_html(f"{error} The picture has not changed.")
             return
         if not settings.is_empty:
-            yield show(number, explorer.preview(number, settings), True), gr.skip()
+            yield show(number, explorer.preview(number, settings), True), gr.skip(), ""
         view = explorer.view(number, settings)
-        yield show(number, view, False), anomaly_map(explorer.editor.space.population, view.path)
+        figure = anomaly_map(explorer.editor.space.population, view.path)
+        yield show(number, view, False), figure, notice_html(" ".join(view.warnings))
 
     quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
     gr.on([page.load, seed.change, reset.click], load, seed, controls, **quiet)
     shuffle.click(lambda: secrets.randbelow(SEED_RANGE), None, seed, **quiet)
     # Unprocessed, so that a typed value out of range meets this product's message, not Gradio's.
-    gr.on([control.change for control in controls], draw, controls, [faces, plot], preprocess=False, **quiet)  # type: ignore[attr-defined]
+    gr.on([control.change for control in controls], draw, controls, [faces, plot, notice], preprocess=False, **quiet)  # type: ignore[attr-defined]

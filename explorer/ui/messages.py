@@ -17,3 +17,7 @@ def shown_errors() -> Iterator[None]:
     except ExplorerError as error:
         # Gradio renders the message as HTML, and it may quote what the user typed.
         raise gr.Error(html.escape(str(error)), print_exception=False) from None
+
+
+def notice_html(text: str) -> str:
+    return f'<p class="notice" role="alert">{html.escape(text)}</p>' if text else ""

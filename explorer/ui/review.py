@@ -10,7 +10,7 @@ from explorer import pictures, templating
 from explorer.dataset.folder import ANOMALY, KEPT, REJECTED, DataSetFolder
 from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED
 from explorer.groups import display_name
-from explorer.ui.messages import shown_errors
+from explorer.ui.messages import notice_html, shown_errors
 from explorer.workspace import Workspace
 
 COLUMNS = {
@@ -54,7 +54,7 @@ def review_tab(workspace: Workspace, tab: gr.Tab) -> None:
     @shown_errors()
     def show(data_set: str | None, subject: str | None = None, step: int = 0) -> tuple[Any, ...]:
         if data_set is None:
-            return None, templating.render("problem.html", problem=NOTHING_YET), "", None
+            return None, notice_html(NOTHING_YET), "", None
         folder = workspace.data_set(data_set)
         queue = review_queue(folder)
         here = queue.index[queue["subject"] == subject]
