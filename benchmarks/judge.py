@@ -114,7 +114,7 @@ class Judge:
             images = table["jpeg"].map(pictures.decode)
             landmarks = images.map(teachers.landmarks).dropna()
             verdicts = self.judge(zip(images[landmarks.index], landmarks, strict=True)).set_axis(landmarks.index)
-            return table.join(verdicts, how="inner", rsuffix="_judged")
+            return table.join(verdicts.add_suffix("_judged"), how="inner")
 
         def grade() -> dict[str, str]:
             fairface, utkface = judged("fairface"), judged("utkface")

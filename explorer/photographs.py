@@ -53,7 +53,7 @@ def read_photograph(path: Path) -> np.ndarray:
 
 def aligned_face(path: Path, locator: Locator) -> np.ndarray:
     image = read_photograph(path)
-    faces = locator.in_photograph(image)
-    if not faces:
+    landmarks = locator.in_photograph(image)
+    if landmarks is None:
         raise ExplorerError(f"No face was found in {path}. It should be a head portrait.")
-    return align(image, faces[0])
+    return align(image, landmarks)

@@ -30,8 +30,8 @@ def with_crops(path: Path, every: int = 1) -> pd.DataFrame:
 
     def crop(jpeg: bytes) -> np.ndarray | None:
         image = pictures.decode(jpeg)
-        faces = locator.in_photograph(image)
-        return align(image, faces[0]) if faces else None
+        landmarks = locator.in_photograph(image)
+        return None if landmarks is None else align(image, landmarks)
 
     return table.assign(crop=list(parallel_map(crop, table["jpeg"])))
 
@@ -58,7 +58,7 @@ def grade_meter(grading: Path, every: int = 1) -> dict:
         table = with_crops(grading / f"{name}-val.parquet", every)
         crops = table["crop"].dropna()
         return table.join(
-            describe(np.stack(list(parallel_map(meter.read, crops)))).set_axis(crops.index), rsuffix="_read"
+            describe(np.stack(list(parallel_map(meter.read, crops)))).set_axis(crops.index).add_suffix("_read")
         )
 
     fairface, utkface = read("fairface"), read("utkface")

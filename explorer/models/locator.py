@@ -1,4 +1,4 @@
-"""Finds the five landmarks of the faces in a head portrait."""
+"""Finds the five landmarks of the face in a head portrait."""
 
 import numpy as np
 
@@ -14,6 +14,7 @@ OFFSET_UNIT = 8
 GENERATED_LANDMARKS = np.array([[0.375, 0.476], [0.63, 0.476], [0.502, 0.628], [0.391, 0.731], [0.612, 0.731]])
 SEARCH_SCALES = (1.0, 0.66, 0.44, 0.29)
 LARGEST_ASPECT = 4
+SEARCH_PASSES = 4
 SURE = 0.9
 
 
@@ -43,24 +44,20 @@ class Locator:
             guesses, _ = self._refine(image, guesses)
         return guesses[0]
 
-    def in_photograph(self, image: np.ndarray) -> list[np.ndarray]:
-        """Landmarks of each face that fills about a quarter of the shorter side or more, largest first."""
+    def in_photograph(self, image: np.ndarray) -> np.ndarray | None:
+        """Landmarks of the main face, if one fills about a quarter of the shorter side or more.
+
+        Windows are tried from the largest down, and the first size that frames a face decides.
+        """
         height, width = image.shape[:2]
-        starts = []
         for side in np.multiply(SEARCH_SCALES, max(min(height, width), max(height, width) / LARGEST_ASPECT)):
             lefts, tops = (
                 np.linspace(0, length - side, max(1, 1 + round(2.5 * (length - side) / side)))
                 for length in (width, height)
             )
-            starts += [VIEW_TEMPLATE * side / VIEW_SIZE + [left, top] for left in lefts for top in tops]
-        guesses = np.stack(starts)
-        for _ in range(3):
-            guesses, _ = self._refine(image, guesses)
-        guesses, chances = self._refine(image, guesses)
-
-        faces: list[np.ndarray] = []
-        for guess in guesses[np.argsort(-chances)][: int((chances > SURE).sum())]:
-            distances = [(np.linalg.norm((guess - face).mean(0)), max(map(_spread, (guess, face)))) for face in faces]
-            if all(distance > 2.5 * spread for distance, spread in distances):
-                faces.append(guess)
-        return sorted(faces, key=_spread, reverse=True)
+            guesses = np.stack([VIEW_TEMPLATE * side / VIEW_SIZE + [left, top] for left in lefts for top in tops])
+            for _ in range(SEARCH_PASSES):
+                guesses, chances = self._refine(image, guesses)
+            if (chances > SURE).any():
+                return max(guesses[chances > SURE], key=_spread)
+        return None
