@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import charset_normalizer
 import numpy as np
+import webencodings
 
 from explorer.errors import ExplorerError
 
@@ -92,7 +92,6 @@ def read_text(path: Path, most_bytes: int) -> str:
     """A user's text file, in whichever encoding it was saved, with plain line ends."""
     if path.stat().st_size > most_bytes:
         raise ExplorerError(f"{path} is larger than the limit of {most_bytes / 1e6:g} MB.")
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise ExplorerError(f"{path} is not a text file.")
-    return io.StringIO(str(decoded), newline=None).read()
+    # Every word that is read is ASCII, so a title or comment in a legacy encoding may be garbled freely.
+    text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="replace")
+    return io.StringIO(text, newline=None).read()

@@ -33,6 +33,7 @@ def test_a_recipe_saved_on_windows(tmp_path, encoding):
         ("subjects = true", "valid integer"),
         ("subjects = 1_000_000", "20000"),
         ("subjects = ", "not valid TOML"),
+        ("# nothing", "is empty"),
         ("format = 2", "Upgrade"),
         ('races = ["asain"]', "Did you mean asian"),
         ("races = { black = nan }", "races.black"),

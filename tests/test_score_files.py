@@ -11,6 +11,7 @@ SAVED = {
     "excel": CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("utf-8-sig"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "title and blanks": f"Résultats, 2nd run\n\n{CLEAN}\n,\n".encode("cp1252"),
+    "typeset minus": CLEAN.replace("0.1,", "−0.1,").encode(),
     "words": CLEAN.upper().replace(",1", ", Genuine").replace(",0", ", Impostor").encode(),
     "extra columns": "\n".join(f'"a, b",{line}' for line in CLEAN.splitlines()).encode(),
 }

@@ -128,5 +128,7 @@ def load_recipe(source: str | Path) -> Recipe:
         fields = tomllib.loads(read_text(path, LARGEST_FILE))
     except tomllib.TOMLDecodeError as error:
         raise ExplorerError(f"{path} is not valid TOML: {error}.") from None
+    if not fields:
+        raise ExplorerError(f"{path} is empty: it sets nothing.")
     check_format(path, fields.pop("format", FORMAT), FORMAT)
     return Recipe(**fields)
