@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from benchmarks.graders import Graders
 from explorer.editor import Editor, Face
-from explorer.groups import AGE_GROUPS, RACES, age_span
+from explorer.groups import AGE_GROUPS, RACES, middle_age
 from explorer.latent.anomalies import map_verdict
 from explorer.latent.settings import Settings
 from explorer.models.runtime import parallel_map
@@ -28,7 +28,7 @@ class Trials(NamedTuple):
 def random_settings(kind: str, races: list[str]) -> list[Settings]:
     rng = np.random.default_rng(0)
     choose: dict[str, Callable[[str], Settings]] = {
-        "age": lambda race: Settings(age=sum(age_span(rng.choice(AGE_GROUPS[1:]))) / 2),
+        "age": lambda race: Settings(age=middle_age(rng.choice(AGE_GROUPS[1:]))),
         "pose": lambda race: Settings(yaw=rng.uniform(-25, 25), pitch=rng.uniform(-12, 12)),
         "race": lambda race: Settings(race=str(rng.choice([other for other in RACES if other != race]))),
     }

@@ -18,9 +18,7 @@ from explorer.models.quality import Quality
 
 Method = Literal["solved", "conditioned", "straight"]
 TRUNCATION = 0.75
-MOST_RENDERS = 2
-# Closing the whole measured gap at once overshoots where the probe's slope is too shallow.
-TRUST = 0.85
+MOST_RENDERS = 5
 
 
 class Face(NamedTuple):
@@ -68,7 +66,7 @@ class Editor:
         if settings.is_empty:
             return [start.latent]
         reading = start.shot.reading
-        target = target_for(reading, settings, self.space.typical_readings)
+        target = target_for(self.space, start.latent, reading, settings)
         if method != "solved":
             change = target.reading - reading
             return straight_path(self.space.boundaries, start.latent, change, settings, method == "conditioned")
@@ -76,31 +74,34 @@ class Editor:
         walk.advance(reading)
         return walk.path
 
-    def edit(self, start: Face, settings: Settings, method: Method = "solved") -> Face:
-        """A pure function of its arguments. A solved edit is corrected from its rendered picture."""
+    def edit(self, start: Face, settings: Settings, method: Method = "solved", via: Face | None = None) -> Face:
+        """A pure function of its arguments. A solved edit is corrected from its rendered picture,
+        and needs fewer corrections if it sets out `via` an earlier edit that lies on its way."""
         if settings.is_empty:
             return start._replace(path=[start.latent], settings=settings)
         if method != "solved":
             path = self.sketch(start, settings, method)
             return self._face(path, self.camera.exact(path[-1]), settings)
 
-        target = target_for(start.shot.reading, settings, self.space.typical_readings)
-        walk = Walk(self.space, start.latent, target)
+        target = target_for(self.space, start.latent, start.shot.reading, settings)
+        via = via or start
+        walk = Walk(self.space, via.latent, target)
         attempts: list[tuple[float, int, Shot]] = []
-        shot = start.shot
+        shot = via.shot
         while len(attempts) < MOST_RENDERS:
-            shot = self.camera.exact(walk.advance(shot.reading, TRUST if attempts else 1))
+            shot = self.camera.exact(walk.advance(shot.reading))
             attempts.append((misfit(shot.reading, settings, target), len(walk.path), shot))
             if attempts[-1][0] <= 1:
                 break
         _, points, shot = min(attempts, key=lambda attempt: attempt[0])
         return self._face(walk.path[:points], shot, settings)
 
-    def verdict(self, start: Face, face: Face) -> anomalies.Verdict:
-        similarity = float(start.embedding @ face.embedding)
+    def verdict(self, start: Face, face: Face, probes: np.ndarray | None = None) -> anomalies.Verdict:
+        """With `probes`, those latents are checked in place of the face's own."""
         return anomalies.combined(
-            anomalies.latent_verdict(self.space.population, face.latent),
-            anomalies.picture_verdict(face.shot.reading, face.settings, face.quality, similarity),
+            anomalies.latent_verdict(self.space.population, start.latent, face.latent if probes is None else probes),
+            anomalies.picture_verdict(face.shot.reading, face.settings, face.quality),
+            anomalies.identity_verdict(start.shot.reading, face.settings, float(start.embedding @ face.embedding)),
         )
 
     def warnings(self, start: Face, face: Face) -> list[str]:

@@ -22,6 +22,12 @@ def age_span(group: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def middle_age(group: str) -> float:
+    """Ages are counted in completed years, so 4–7 lasts until the eighth birthday and its middle is 6."""
+    youngest, oldest = age_span(group)
+    return (youngest + oldest + 1) / 2
+
+
 def display_name(name: str) -> str:
     """A race, gender or age group as a reader would write it."""
     if name == ADULT:

@@ -10,6 +10,7 @@ from explorer.errors import ExplorerError
 from explorer.files import cached_arrays
 from explorer.groups import RACES
 from explorer.latent.boundaries import fit_boundary
+from explorer.latent.growth import fit_growth
 from explorer.latent.population import Population, fit_population
 from explorer.latent.probe import fit_probe
 from explorer.latent.settings import Settings
@@ -121,7 +122,7 @@ def _unedited_faces(
 def _random_edits(space: LatentSpace, faces: Measured, count: int, rng: np.random.Generator) -> np.ndarray:
     edits = []
     for row in rng.integers(len(faces.latents), size=count):
-        target = target_for(faces.readings[row], _random_settings(rng), space.typical_readings)
+        target = target_for(space, faces.latents[row], faces.readings[row], _random_settings(rng))
         edits.append(Walk(space, faces.latents[row], target).advance(faces.readings[row]))
     return np.stack(edits)
 
@@ -144,6 +145,7 @@ def train_boundaries(faces: int = 20_000, progress: Progress = silent) -> Latent
         boundaries={name: fit_boundary(latents, readings[:, channel]) for name, channel in BOUNDARY_CHANNELS.items()},
         population=population,
         probe=fit_probe(seen.latents, seen.readings, population),
+        growth=fit_growth(latents, age_of(readings)),
         typical_readings=readings[np.argsort(-chances, axis=0)[: faces // 50].T].mean(1),
         training={},
     )

@@ -59,7 +59,7 @@ def test_a_latent_that_leaves_by_a_minor_component_escapes_only_the_map(editor):
     population = editor.space.population
     latent = population.mean + 12 * population.components[200]
     assert map_verdict(population, latent).reasons == []
-    assert "stranger" in latent_verdict(population, latent).reasons[0]
+    assert "stranger" in latent_verdict(population, latent, latent).reasons[0]
     assert (
         "map" in map_verdict(population, population.mean + 5 * population.spreads[0] * population.components[0])[1][0]
     )

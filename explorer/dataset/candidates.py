@@ -13,13 +13,12 @@ from explorer.dataset.balancing import Cell
 from explorer.dataset.recipe import Recipe
 from explorer.editor import Editor, Face
 from explorer.files import cached_arrays
-from explorer.groups import ADULT, ADULT_AGE, age_span, display_name
+from explorer.groups import ADULT, ADULT_AGE, display_name, middle_age
 from explorer.latent import anomalies
 from explorer.latent.settings import Settings
 from explorer.readings import MALE, age_of, describe
 
 NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)
-LOWEST_SEED_QUALITY = 0.1
 PREVIEW_QUALITY = 95
 
 
@@ -44,7 +43,7 @@ class Candidate:
 
 def reference_settings(group: str, race: str) -> Settings:
     """An adult keeps their own age; the others take the middle of their group."""
-    age = None if group == ADULT else sum(age_span(group)) / 2
+    age = None if group == ADULT else middle_age(group)
     return dataclasses.replace(NEUTRAL, age=age, race=race)
 
 
@@ -53,28 +52,29 @@ def _filter(original: Face, cell: Cell) -> str:
         return "too_young"
     if (original.shot.reading[MALE] > 0) != (cell.gender == "male"):
         return "other_gender"
-    return "low_quality" if original.quality < LOWEST_SEED_QUALITY else ""
+    return "low_quality" if original.quality < anomalies.LOWEST_QUALITY else ""
 
 
 def _references(editor: Editor, recipe: Recipe, original: Face, race: str) -> dict[str, Face]:
-    adult = editor.edit(original, reference_settings(ADULT, race), recipe.edits)
-    # The study moves race and pose once, and then steps along the age boundary alone.
-    aged = {group: reference_settings(group, race) for group in recipe.age_groups[1:]}
-    if recipe.edits != "solved":
-        aged = {group: Settings(age=settings.age) for group, settings in aged.items()}
-    return {ADULT: adult} | {group: editor.edit(adult, settings, recipe.edits) for group, settings in aged.items()}
+    adult = face = editor.edit(original, reference_settings(ADULT, race), recipe.edits)
+    references = {ADULT: adult}
+    for group in recipe.age_groups[1:]:
+        settings = reference_settings(group, race)
+        if recipe.edits != "solved":
+            # The study moves race and pose once, and then steps along the age boundary alone.
+            settings = Settings(age=settings.age)
+        is_on_the_way = age_of(face.shot.reading) < age_of(adult.shot.reading) and not face.missed
+        references[group] = face = editor.edit(adult, settings, recipe.edits, via=face if is_on_the_way else None)
+    return references
 
 
 def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latents: np.ndarray) -> anomalies.Verdict:
-    adult, population = references[ADULT], editor.space.population
     verdicts = []
-    for (group, face), varied in zip(references.items(), latents, strict=True):
+    for (group, face), probes in zip(references.items(), latents, strict=True):
         if recipe.edits == "solved":
-            similarity = float(adult.embedding @ face.embedding)
-            seen = anomalies.picture_verdict(face.shot.reading, face.settings, face.quality, similarity)
-            score, reasons = anomalies.combined(anomalies.latent_verdict(population, varied), seen)
+            score, reasons = editor.verdict(references[ADULT], face, probes)
         else:
-            score, reasons = anomalies.map_verdict(population, varied)
+            score, reasons = anomalies.map_verdict(editor.space.population, probes)
         verdicts.append(anomalies.Verdict(score, [f"Age {display_name(group)}: {reason}" for reason in reasons]))
     return anomalies.combined(*verdicts)
 

@@ -15,7 +15,9 @@ from explorer.readings import MALE, age_of, race_chances
 SEED_RANGE = 2**31
 DEALT_A_BLOCK = 4
 # The probe errs by a few years, and the oldest faces are too far from any child.
-LIKELY_ADULT = (23, 55)
+LIKELY_ADULT = (27, 55)
+# An adult with a childlike head leaves no room for a teenager.
+GROWN = 0.05
 CLEAR_GENDER = 2.0
 LIKELY_OF_RACE = 0.7
 MOST_EMPTY_BLOCKS = 50
@@ -55,13 +57,12 @@ class Sampler:
         seeds = np.random.default_rng([self._recipe.seed, self._blocks]).integers(SEED_RANGE, size=count)
         self._blocks += 1
         space = self._editor.space
-        predicted = space.probe(
-            space.population.truncate(self._editor.generator.latents(seeds), self._recipe.truncation)
-        )
+        latents = space.population.truncate(self._editor.generator.latents(seeds), self._recipe.truncation)
+        predicted, grown = space.probe(latents), space.growth(latents) < GROWN
         races, males = race_chances(predicted).argmax(1), predicted[:, MALE] > 0
         self.sampled.update(Cell(RACES[race], GENDERS[int(male)]) for race, male in zip(races, males, strict=True))
-        for cell, rows in deal(predicted, self._cells).items():
-            for seed in seeds[rows].tolist():
+        for cell, rows in deal(predicted[grown], self._cells).items():
+            for seed in seeds[grown][rows].tolist():
                 if seed not in self._dealt:
                     self._dealt.add(seed)
                     self._queues[cell].append(seed)

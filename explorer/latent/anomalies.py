@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.groups import RACES
 from explorer.latent.population import Population
 from explorer.latent.settings import Settings
 from explorer.latent.targets import gaps, misses
+from explorer.readings import ROOT_AGE, race_chances
 
-LOWEST_QUALITY = 0.1
-LOWEST_SIMILARITY = 0.1
+LONGEST_MOVE = 8.0
+LOWEST_QUALITY = 0.005
+LOWEST_SIMILARITY = 0.3
+LOSS_A_ROOT_YEAR = 0.1
 # A near miss is reported beside the face; it takes this many tolerances to spoil a label.
 MISS_LENIENCY = 2.0
 
@@ -30,23 +34,35 @@ def map_verdict(population: Population, latents: np.ndarray) -> Verdict:
     return _verdict({"It lies outside the limit on the anomaly map.": distance / population.map_limit})
 
 
-def latent_verdict(population: Population, latents: np.ndarray) -> Verdict:
-    """The study's rule, and one over all components."""
-    distance = float(np.max(population.whole_distance(latents)))
-    whole = _verdict({"Its latent is stranger than 99% of unedited ones.": distance / population.whole_limit})
-    return combined(map_verdict(population, latents), whole)
-
-
-def picture_verdict(reading: np.ndarray, settings: Settings, quality: float, similarity: float) -> Verdict:
-    """`similarity` is to the face that the edit began from."""
+def latent_verdict(population: Population, start: np.ndarray, latents: np.ndarray) -> Verdict:
+    """The study's rule, and two over all components."""
+    distance, move = (
+        float(np.max(population.whole_distance(latents))),
+        float(np.max(population.length(latents - start))),
+    )
     signs = {
-        f"The picture's quality is only {quality:.2f}.": float(np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY))
+        "Its latent is stranger than 99% of unedited ones.": distance / population.whole_limit,
+        f"The edit moved it {move:.0f} standard deviations, which is too far to trust.": move / LONGEST_MOVE,
     }
-    if not settings.changes_race:
-        signs["It no longer looks like the same person."] = (1 - similarity) / (1 - LOWEST_SIMILARITY)
-    score, reasons = _verdict(signs)
+    return combined(map_verdict(population, latents), _verdict(signs))
+
+
+def picture_verdict(reading: np.ndarray, settings: Settings, quality: float) -> Verdict:
+    poorness = float(np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY))
     worst_gap = max(gaps(reading, settings).values(), default=0)
-    return Verdict(max(score, worst_gap / MISS_LENIENCY), reasons + misses(reading, settings, MISS_LENIENCY))
+    return combined(
+        _verdict({f"The picture's quality is only {quality:.3f}.": poorness}),
+        Verdict(worst_gap / MISS_LENIENCY, misses(reading, settings, MISS_LENIENCY)),
+    )
+
+
+def identity_verdict(start_reading: np.ndarray, settings: Settings, similarity: float) -> Verdict:
+    """`similarity` is to the face that the edit began from. Years excuse some loss, and a new race all."""
+    if settings.changes_race and settings.race != RACES[race_chances(start_reading).argmax()]:
+        return Verdict(0, [])
+    aged = 0 if settings.age is None else abs(np.sqrt(settings.age) - float(start_reading[ROOT_AGE]))
+    lowest = LOWEST_SIMILARITY - LOSS_A_ROOT_YEAR * aged
+    return _verdict({"It no longer looks like the same person.": float((1 - similarity) / (1 - lowest))})
 
 
 def combined(*verdicts: Verdict) -> Verdict:

@@ -4,11 +4,18 @@ import numpy as np
 
 from explorer.latent.space import LatentSpace
 from explorer.latent.targets import Target
+from explorer.readings import ROOT_AGE
 
 # In standard deviations of the population. The probe's slope holds for about one stride.
 STRIDE = 0.4
-LONGEST_PATH = 12.0
-MOST_STRIDES = 40
+LONGEST_PATH = 9.0
+MOST_STRIDES = 30
+# Closing the whole measured gap at once overshoots where the probe's slope is too shallow.
+TRUST = 0.8
+# Young adults all read much the same age, however near they are to childhood. On that plateau the
+# probe alone has no slope to follow, so the age boundary lends this share of its own.
+BOUNDARY_SHARE = 0.35
+AGE_TRUST = (0.15, 1.5)
 
 
 class Walk:
@@ -17,25 +24,51 @@ class Walk:
 
     def __init__(self, space: LatentSpace, start: np.ndarray, target: Target) -> None:
         self._probe, self._covariance = space.probe, space.population.covariance
-        self._target = target
+        self._age_slope = space.boundaries["age"].slope * space.boundaries["age"].normal
+        self._growth = space.growth
+        # The walk's channels are the reading's, and then growth, which needs no picture.
+        self._wanted = np.append(target.reading, target.growth)
+        self._give = np.append(target.slack, target.growth_slack) ** 2
         # The force already spent on each channel; remembering it keeps slack channels slack.
-        self._force = np.zeros(len(target.slack))
+        self._force = np.zeros(len(self._wanted))
         self._length = 0.0
+        self._ages: list[tuple[float, float]] = []
         self.path = [start]
 
-    def advance(self, reading: np.ndarray, trust: float = 1.0) -> np.ndarray:
-        """Walk on from the path's end, whose measured reading is given, and return the new end.
+    def _predict(self, w: np.ndarray) -> np.ndarray:
+        reading = self._probe(w)
+        reading[ROOT_AGE] += BOUNDARY_SHARE * (self._age_slope @ w - reading[ROOT_AGE])
+        return np.append(reading, self._growth(w))
 
-        `trust` is the share of the measured gap that the walk tries to close.
-        """
-        w, give = self.path[-1], self._target.slack**2
-        gap = self._target.reading - reading - give * self._force
-        goal = self._probe(w) + trust * gap + give * self._force
+    def _slopes(self, w: np.ndarray) -> np.ndarray:
+        slopes = self._probe.jacobian(w)
+        slopes[ROOT_AGE] += BOUNDARY_SHARE * (self._age_slope - slopes[ROOT_AGE])
+        return np.vstack([slopes, self._growth.slope])
+
+    def _trust(self) -> np.ndarray:
+        """The share of each measured gap to close. A face falls from adult to child over a short
+        stretch, so age goes by the secant to the nearest reading on the target's other side."""
+        trust = np.full(len(self._force), TRUST if len(self._ages) > 1 else 1.0)
+        *earlier, (predicted, measured) = self._ages
+        wanted = self._wanted[ROOT_AGE]
+        beyond = [pair for pair in earlier if (pair[1] - wanted) * (measured - wanted) < 0]
+        if earlier and (other := (beyond or earlier)[-1])[1] != measured:
+            secant = (predicted - other[0]) / (measured - other[1])
+            trust[ROOT_AGE] = np.clip(secant, *AGE_TRUST) if secant > 0 else TRUST
+        return trust
+
+    def advance(self, reading: np.ndarray) -> np.ndarray:
+        """Walk on from the path's end, whose measured reading is given, and return the new end."""
+        w, give = self.path[-1], self._give
+        predicted = self._predict(w)
+        self._ages.append((predicted[ROOT_AGE], reading[ROOT_AGE]))
+        gap = self._wanted - np.append(reading, predicted[-1]) - give * self._force
+        goal = predicted + self._trust() * gap + give * self._force
         for _ in range(MOST_STRIDES):
-            slopes = self._probe.jacobian(w)
+            slopes = self._slopes(w)
             moves = slopes @ self._covariance
             coupling = moves @ slopes.T
-            force = np.linalg.solve(coupling + np.diag(give), goal - self._probe(w) - give * self._force)
+            force = np.linalg.solve(coupling + np.diag(give), goal - self._predict(w) - give * self._force)
             length = np.sqrt(force @ coupling @ force)
             stride = min(length, STRIDE, LONGEST_PATH - self._length)
             if stride < 0.01:

@@ -12,6 +12,7 @@ from safetensors import numpy as safetensors
 from explorer.errors import ExplorerError
 from explorer.files import read_versioned_json, write_file, write_versioned_json
 from explorer.latent.boundaries import Boundary
+from explorer.latent.growth import GrowthAxis
 from explorer.latent.population import Population
 from explorer.latent.probe import Probe
 
@@ -26,6 +27,7 @@ class LatentSpace:
     boundaries: dict[str, Boundary]
     population: Population
     probe: Probe
+    growth: GrowthAxis
     typical_readings: np.ndarray
     """[races, channels]: the mean reading of faces that clearly belong to each race."""
     training: dict[str, Any]
@@ -33,7 +35,7 @@ class LatentSpace:
     def save(self, folder: Path) -> None:
         arrays = {f"normal.{name}": boundary.normal for name, boundary in self.boundaries.items()}
         arrays["typical_readings"] = self.typical_readings
-        for part in ("population", "probe"):
+        for part in ("population", "probe", "growth"):
             arrays |= {f"{part}.{name}": value for name, value in dataclasses.asdict(getattr(self, part)).items()}
         content = safetensors.save({name: np.ascontiguousarray(value) for name, value in arrays.items()})
         write_file(folder / ARRAYS, content)
@@ -71,6 +73,7 @@ def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpa
         {name: Boundary(normal, **card["boundaries"][name]) for name, normal in sorted(fields("normal").items())},
         Population(**fields("population")),
         Probe(**fields("probe")),
+        GrowthAxis(**fields("growth")),
         arrays["typical_readings"],
         card["training"],
     )

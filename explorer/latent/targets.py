@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.groups import RACES
+from explorer.latent.growth import growth_target
 from explorer.latent.settings import Settings
+from explorer.latent.space import LatentSpace
 from explorer.readings import (
     HAPPY,
     LIGHT,
@@ -24,19 +26,25 @@ from explorer.readings import (
 )  # fmt: skip
 
 # How far each channel may stray for the same cost as moving one standard deviation in W.
-SLACK = np.array([0.04, 0.5, *[0.6] * len(RACES), 0.3, 0.3, 0.2, 0.4, 0.02, 1.0, 0.8, 0.8, 1.5])
-STRAY_LIMIT = 4
+SLACK = np.array([0.04, 0.5, *[0.6] * len(RACES), 0.3, 0.3, 0.3, 0.4, 0.03, 1.0, 0.8, 0.8, 3.0])
+STRAY_LIMIT = 5
+# The meter's age wavers by about this much between near-identical pictures.
+NOISE = 0.06
+# A whole race edit leaves skin colour to follow the population.
+FREE_SKIN = 30
 CLEARLY_OF_RACE = 0.85
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
-GENDER_CAP_BY_AGE = ((1, 5, 12, 20), (1.5, 2.5, 4.0, 12.0))
+GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (1.5, 2.2, 3.2, 4.2, 12.0))
 # Lipstick would otherwise outlive the adult.
-LIP_CAP_BY_AGE = ((13, 20), (13.0, 40.0))
+LIP_CAP_BY_AGE = ((13, 20), (22.0, 45.0))
 TOLERANCES = {"yaw": 3.0, "pitch": 3.0, "smile": 0.25, "light": 0.25}
 
 
 class Target(NamedTuple):
     reading: np.ndarray
     slack: np.ndarray
+    growth: float
+    growth_slack: float
 
 
 def _towards_race(start: np.ndarray, typical: np.ndarray, race: int) -> float:
@@ -46,8 +54,8 @@ def _towards_race(start: np.ndarray, typical: np.ndarray, race: int) -> float:
     return float(shares[np.argmax(chances >= min(CLEARLY_OF_RACE, chances[-1]))])
 
 
-def target_for(start: np.ndarray, settings: Settings, typical_readings: np.ndarray) -> Target:
-    """What was asked for, and everything else as it was."""
+def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: Settings) -> Target:
+    """What was asked for, and everything else as it was. `start` is the reading of `w`."""
     reading, slack = start.astype(np.float64), SLACK.copy()
     if settings.age is not None:
         reading[ROOT_AGE] = np.sqrt(settings.age)
@@ -57,15 +65,15 @@ def target_for(start: np.ndarray, settings: Settings, typical_readings: np.ndarr
             reading[LIP_RED] = min(start[LIP_RED], np.interp(settings.age, *LIP_CAP_BY_AGE))
     if settings.race is not None:
         race = RACES.index(settings.race)
-        share = settings.race_amount * _towards_race(start, typical_readings[race], race)
-        for part in (RACE, SKIN):
-            reading[part] += share * (typical_readings[race] - start)[part]
+        share = settings.race_amount * _towards_race(start, space.typical_readings[race], race)
+        reading[RACE] += share * (space.typical_readings[race] - start)[RACE]
+        slack[SKIN] += FREE_SKIN * settings.race_amount * max(0, 1 - 2 * race_chances(start)[race])
     for channel, value in ((YAW, settings.yaw), (PITCH, settings.pitch), (LIGHT, settings.light)):
         if value is not None:
             reading[channel] = value
     if settings.smile is not None:
         reading[[HAPPY, SAD]] = expression_logits(settings.smile)
-    return Target(reading, slack)
+    return Target(reading, slack, *growth_target(float(space.growth(w)), float(start[ROOT_AGE]), reading[ROOT_AGE]))
 
 
 def measured(reading: np.ndarray) -> dict[str, float]:
@@ -101,7 +109,7 @@ def misses(reading: np.ndarray, settings: Settings, leniency: float = 1.0) -> li
 
 
 def misfit(reading: np.ndarray, settings: Settings, target: Target) -> float:
-    """Above 1 while another correction is worth a render: a setting is more than half its
-    tolerance away, or a channel has strayed well past its slack."""
-    strayed = np.abs(reading - target.reading) / (STRAY_LIMIT * target.slack)
-    return max(2 * max(gaps(reading, settings).values(), default=0), float(strayed.max()))
+    """Above 1 while another correction is worth a render: a setting is more than two thirds of
+    its tolerance away, or a channel has strayed well past its slack."""
+    strayed = np.abs(reading - target.reading) / (STRAY_LIMIT * np.maximum(target.slack, NOISE))
+    return max(1.5 * max(gaps(reading, settings).values(), default=0), float(strayed.max()))
