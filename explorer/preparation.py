@@ -68,7 +68,7 @@ def _measure(camera: Camera, latents: np.ndarray, stage: str, progress: Progress
     return Measured(latents, *(np.concatenate([each[name] for each in chunks]) for name in Measured._fields[1:]))
 
 
-def _rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
+def rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
     """Indices of the likeliest members of each race but the commonest, half of each gender, a
     third of them children."""
     chances = race_chances(predicted)
@@ -82,7 +82,7 @@ def _rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
     return np.flatnonzero(chosen)
 
 
-def _random_settings(rng: np.random.Generator) -> Settings:
+def random_settings(rng: np.random.Generator) -> Settings:
     choices = {
         "age": rng.uniform(1, 18) if rng.random() < 0.8 else rng.uniform(18, 80),
         "race": str(rng.choice(RACES)),
@@ -115,14 +115,14 @@ def _unedited_faces(
     probe, rest = fit_probe(plain.latents, plain.readings, population), pool[count // 2 :]
     predicted = np.concatenate([probe(part) for part in np.array_split(rest, 30)])
     return plain.joined(
-        _measure(camera, rest[_rare_faces(predicted, count - count // 2)], "Measuring rare races", progress)
+        _measure(camera, rest[rare_faces(predicted, count - count // 2)], "Measuring rare races", progress)
     )
 
 
 def _random_edits(space: LatentSpace, faces: Measured, count: int, rng: np.random.Generator) -> np.ndarray:
     edits = []
     for row in rng.integers(len(faces.latents), size=count):
-        target = target_for(space, faces.latents[row], faces.readings[row], _random_settings(rng))
+        target = target_for(space, faces.latents[row], faces.readings[row], random_settings(rng))
         edits.append(Walk(space, faces.latents[row], target).advance(faces.readings[row]))
     return np.stack(edits)
 

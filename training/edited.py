@@ -1,0 +1,65 @@
+"""Renders the kind of faces that edits make, children and the rare races above all, for the tutor to label."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import typer
+from tqdm import tqdm
+
+from explorer.editor import Editor
+from explorer.latent.solver import Walk
+from explorer.latent.targets import target_for
+from explorer.models.runtime import parallel_map
+from explorer.preparation import random_settings, rare_faces
+from explorer.readings import LIGHT
+from training.faces import LANDMARK_COLUMNS
+from training.teachers import Teachers
+
+FIRST_SEED = 3_400_000_000
+CHUNK = 800
+SCREENED_A_FACE = 20
+EXACT_EVERY = 4
+EDITED_SHARE = 0.75
+# So that the meter also meets heads that are too young or too old for their skin.
+GROWTH_JITTER = 0.15
+
+
+def chunk_latents(editor: Editor, number: int) -> np.ndarray:
+    space, rng = editor.space, np.random.default_rng(number)
+    first = FIRST_SEED + number * CHUNK * SCREENED_A_FACE
+    pool = editor.generator.latents(range(first, first + CHUNK * SCREENED_A_FACE))
+    pool = space.population.truncate(pool, 0.8)
+    plain, rest = np.split(pool, [CHUNK // 4])
+    latents = np.concatenate([plain, rest[rare_faces(space.probe(rest), CHUNK - len(plain))]])
+    for row in np.flatnonzero(rng.random(CHUNK) < EDITED_SHARE):
+        reading = space.probe(latents[row])
+        target = target_for(space, latents[row], reading, random_settings(rng))
+        target = target._replace(growth=target.growth + rng.normal(0, GROWTH_JITTER))
+        latents[row] = Walk(space, latents[row], target).advance(reading)
+    return latents
+
+
+def main(work: Path, teachers: Path, faces: int = 8000) -> None:
+    editor, labellers, folder = Editor(parallel=True), Teachers(teachers), work / "edited"
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def labelled(face: tuple[int, np.ndarray]) -> dict:
+        number, w = face
+        shot = editor.camera.draft(w) if number % EXACT_EVERY else editor.camera.exact(w)
+        path = folder / f"{number}.jpg"
+        cv2.imwrite(str(path), shot.image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 97])
+        return (
+            {"path": str(path), "source": "edited", "latent": w, "light_as_read": shot.reading[LIGHT]}
+            | labellers.pose_and_expression(shot.image)
+            | dict(zip(LANDMARK_COLUMNS, shot.landmarks.ravel(), strict=True))
+        )
+
+    for chunk in tqdm(range(faces // CHUNK)):
+        if not (table := folder / f"{chunk:03}.parquet").exists():
+            pd.DataFrame(parallel_map(labelled, enumerate(chunk_latents(editor, chunk), chunk * CHUNK))).to_parquet(table)
+
+
+if __name__ == "__main__":
+    typer.run(main)
