@@ -11,7 +11,7 @@ from explorer.models.alignment import align
 from explorer.models.locator import GENERATED_LANDMARKS
 from explorer.models.meter import colours
 from explorer.models.recognizer import BUILT_IN, load_recognizer
-from training.meter import HARMONIC_AT_FULL_LIGHT
+from training.labels import HARMONIC_AT_FULL_LIGHT
 from training.teachers import Teachers
 
 

@@ -1,43 +1,30 @@
-"""The judge: linear heads on DINOv2 for age, race and gender. It grades edits and never steers one.
+"""The judge: small heads on DINOv2 for age, race and gender. It grades edits and never steers one.
 
 It shares nothing with the meter but the training photographs, and aligns with YuNet.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 import typer
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression, RidgeCV
 from torch import Tensor, nn
-from tqdm import tqdm
 
+from benchmarks.judge_heads import even_photographs, fit_heads, window
 from explorer import pictures
 from explorer.files import cached_arrays
 from explorer.groups import RACES
-from explorer.models import runtime
-from explorer.models.alignment import CROP_SIZE, TEMPLATE, similarity_transform, warp
-from training.faces import landmarks_of, read_rgb
+from explorer.readings import MALE, age_of, race_chances
+from training.features import Features
 from training.photographs import race_name
 from training.teachers import Teachers
 
 BACKBONE = "facebook/dinov2-small"
-SIDE = 140
 LAYERS = (6, 9, 12)
-FAIRFACE_A_RACE = 750
-UTKFACE_AGE_BANDS = {
-    (1, 3): 100,
-    (4, 7): 130,
-    (8, 12): 160,
-    (13, 17): 160,
-    (18, 24): 70,
-    (25, 40): 70,
-    (41, 100): 70,
-}
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Backbone(nn.Module):
@@ -47,61 +34,23 @@ class Backbone(nn.Module):
         super().__init__()
         self.dino = Dinov2Model.from_pretrained(BACKBONE, use_safetensors=True)
 
-    def forward(self, crop: Tensor) -> Tensor:
-        x = (crop / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
-        states = self.dino(x.permute(0, 3, 1, 2), output_hidden_states=True).hidden_states
+    def forward(self, x: Tensor) -> Tensor:
+        mean, spread = x.new_tensor([IMAGENET_MEAN, IMAGENET_SPREAD])[..., None, None]
+        states = self.dino(((x + 1) / 2 - mean) / spread, output_hidden_states=True).hidden_states
         tokens = [self.dino.layernorm(states[layer]) for layer in LAYERS]
         return torch.cat([part for each in tokens for part in (each[:, 0], each[:, 1:].mean(1))], 1)
 
 
-def _training_photographs(work: Path) -> pd.DataFrame:
-    """Even across races, and for UTKFace across ages too, as far as the sets allow."""
-    faces = pd.read_parquet(work / "faces-photographs.parquet").sample(frac=1, random_state=0)
-    fairface, utkface = (faces[faces["source"] == source] for source in ("fairface", "utkface"))
-    parts = [fairface.groupby("race").head(FAIRFACE_A_RACE)]
-    for band, count in UTKFACE_AGE_BANDS.items():
-        parts.append(utkface[utkface["youngest"].between(*band)].groupby("race", dropna=False).head(count))
-    return pd.concat(parts)
-
-
 class Judge:
     def __init__(self, work: Path) -> None:
-        self._work = work
-        graph_file = work / "judge" / "backbone.zip"
-        if not graph_file.exists():
-            runtime.write_zipped_graph(runtime.convert(Backbone(), torch.zeros(1, SIDE, SIDE, 3)), graph_file)
-        self._network = runtime.Network(runtime.read_zipped_graph(graph_file), parallel=True)
-        self._heads = cached_arrays(work / "judge" / "heads.npz", self._fit)
+        self._folder, self._features = work / "judge", Features(Backbone(), window)
+        faces = even_photographs(work)
+        self._heads = fit_heads(self._features.of_table(faces, self._folder / "photographs"), faces)
 
-    def features(self, faces: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-        """Of (picture, landmarks) pairs."""
-
-        def one(face: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-            crop = warp(face[0], similarity_transform(face[1], TEMPLATE * SIDE / CROP_SIZE), SIDE)
-            return self._network(crop[None].astype(np.float32))[0]
-
-        return np.stack(list(runtime.parallel_map(one, faces)))
-
-    def _fit(self) -> dict[str, np.ndarray]:
-        faces = _training_photographs(self._work)
-        pairs = zip(map(read_rgb, tqdm(faces["path"], mininterval=20)), landmarks_of(faces), strict=True)
-        x = cached_arrays(self._work / "judge" / "features.npz", lambda: {"x": self.features(pairs)})["x"]
-        centre, spread = x.mean(0), x.std(0)
-        x = (x - centre) / spread
-        is_fairface = (faces["source"] == "fairface").to_numpy()
-        race = LogisticRegression(C=0.004, max_iter=300).fit(x[is_fairface], faces["race"][is_fairface])
-        gender = LogisticRegression(C=0.004, max_iter=300).fit(x, faces["gender"])
-        age = RidgeCV(np.geomspace(10, 3000, 8)).fit(x[~is_fairface], np.log(faces["youngest"][~is_fairface] + 3))
-        weight = np.vstack([age.coef_, gender.coef_, race.coef_]) / spread
-        return {
-            "weight": weight,
-            "bias": np.hstack([age.intercept_, gender.intercept_, race.intercept_]) - weight @ centre,
-        }
-
-    def judge(self, faces: Iterable[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
-        outputs = self.features(faces) @ self._heads["weight"].T + self._heads["bias"]
-        chances = softmax(outputs[:, 2:], axis=1)
-        verdicts = {"age": np.exp(outputs[:, 0]) - 3, "gender": np.where(outputs[:, 1] > 0, "male", "female")}
+    def judge(self, faces: Iterator[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
+        readings = self._heads(torch.from_numpy(self._features.of(faces))).numpy()
+        chances = race_chances(readings)
+        verdicts = {"age": age_of(readings), "gender": np.where(readings[:, MALE] > 0, "male", "female")}
         return pd.DataFrame(
             verdicts | {"race": np.array(RACES)[chances.argmax(1)]} | dict(zip(RACES, chances.T, strict=True))
         )
@@ -127,7 +76,7 @@ class Judge:
             }
             return {"figures": json.dumps(figures)}
 
-        return json.loads(str(cached_arrays(self._work / "judge" / "grades.npz", grade)["figures"]))
+        return json.loads(str(cached_arrays(self._folder / "grades.npz", grade)["figures"]))
 
 
 def main(work: Path, teachers: Path, grading: Path) -> None:

@@ -101,6 +101,7 @@ class Editor:
         return anomalies.combined(
             anomalies.latent_verdict(self.space.population, start.latent, face.latent if probes is None else probes),
             anomalies.picture_verdict(face.shot.reading, face.settings, face.quality),
+            anomalies.covering_verdict(start.shot.reading, face.shot.reading),
             anomalies.identity_verdict(start.shot.reading, face.settings, float(start.embedding @ face.embedding)),
         )
 

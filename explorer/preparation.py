@@ -21,7 +21,6 @@ from explorer.latent.targets import target_for
 from explorer.models import store
 from explorer.models.camera import Camera
 from explorer.models.generator import DRAFT_WEIGHTS, Generator
-from explorer.models.recognizer import BUILT_IN, load_recognizer
 from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, silent, tracked
 from explorer.readings import CHANNELS, MALE, age_of, race_chances
@@ -37,7 +36,6 @@ EDITED_ROUNDS = 2
 class Measured(NamedTuple):
     latents: np.ndarray
     readings: np.ndarray
-    embeddings: np.ndarray
 
     def joined(self, other: "Measured") -> "Measured":
         return Measured(*map(np.concatenate, zip(self, other, strict=True)))
@@ -48,24 +46,16 @@ class Measured(NamedTuple):
 
 def _measure(camera: Camera, latents: np.ndarray, stage: str, progress: Progress) -> Measured:
     """Saved in chunks under the models' and latents' hash, so that a stopped run resumes."""
-    recognizer = load_recognizer(BUILT_IN, parallel=True)
     assets = store.asset_hashes(DRAFT_WEIGHTS, "locator.onnx", "meter.onnx").values()
-    models = " ".join([*assets, camera.generator.sha256, recognizer.sha256])
+    models = " ".join([*assets, camera.generator.sha256])
 
-    def measure(part: np.ndarray) -> dict[str, list[np.ndarray]]:
-        shots = list(map(camera.draft, part))
-        return {
-            "readings": [shot.reading for shot in shots],
-            "embeddings": [recognizer.embed(shot.crop) for shot in shots],
-        }
-
-    def chunk(part: np.ndarray) -> dict[str, np.ndarray]:
+    def chunk(part: np.ndarray) -> np.ndarray:
         key = hashlib.sha256(models.encode() + part.tobytes()).hexdigest()[:24]
-        return cached_arrays(store.cache_folder() / "readings" / f"{key}.npz", lambda: measure(part))
+        saved = store.cache_folder() / "readings" / f"{key}.npz"
+        return cached_arrays(saved, lambda: {"readings": [camera.draft(w).reading for w in part]})["readings"]
 
     parts = np.split(latents, range(CHUNK, len(latents), CHUNK))
-    chunks = list(tracked(parallel_map(chunk, parts), stage, len(parts), progress))
-    return Measured(latents, *(np.concatenate([each[name] for each in chunks]) for name in Measured._fields[1:]))
+    return Measured(latents, np.concatenate(list(tracked(parallel_map(chunk, parts), stage, len(parts), progress))))
 
 
 def rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
@@ -135,7 +125,7 @@ def train_boundaries(faces: int = 20_000, progress: Progress = silent) -> Latent
     camera, rng = Camera(parallel=True), np.random.default_rng(0)
     population, pool = _sample(camera.generator, min(POPULATION_SIZE, 15 * faces), rng, progress)
     unedited = _unedited_faces(camera, population, pool, faces, progress)
-    latents, readings, _ = unedited
+    latents, readings = unedited
     chances = race_chances(readings)
     is_held_out = np.arange(faces) % 20 == 0
     seen, held_out = unedited.rows(~is_held_out), unedited.rows(is_held_out)
@@ -146,7 +136,7 @@ def train_boundaries(faces: int = 20_000, progress: Progress = silent) -> Latent
         population=population,
         probe=fit_probe(seen.latents, seen.readings, population),
         growth=fit_growth(latents, age_of(readings)),
-        typical_readings=readings[np.argsort(-chances, axis=0)[: faces // 50].T].mean(1),
+        typical_readings=readings[np.argsort(-chances, axis=0)[: faces // 200].T].mean(1),
         training={},
     )
     starts = seen

@@ -13,7 +13,6 @@ from explorer.latent.solver import Walk
 from explorer.latent.targets import target_for
 from explorer.models.runtime import parallel_map
 from explorer.preparation import random_settings, rare_faces
-from explorer.readings import LIGHT
 from training.faces import LANDMARK_COLUMNS
 from training.teachers import Teachers
 
@@ -51,14 +50,16 @@ def main(work: Path, teachers: Path, faces: int = 8000) -> None:
         path = folder / f"{number}.jpg"
         cv2.imwrite(str(path), shot.image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 97])
         return (
-            {"path": str(path), "source": "edited", "latent": w, "light_as_read": shot.reading[LIGHT]}
+            {"path": str(path), "source": "edited"}
             | labellers.pose_and_expression(shot.image)
             | dict(zip(LANDMARK_COLUMNS, shot.landmarks.ravel(), strict=True))
         )
 
     for chunk in tqdm(range(faces // CHUNK)):
         if not (table := folder / f"{chunk:03}.parquet").exists():
-            pd.DataFrame(parallel_map(labelled, enumerate(chunk_latents(editor, chunk), chunk * CHUNK))).to_parquet(table)
+            pd.DataFrame(parallel_map(labelled, enumerate(chunk_latents(editor, chunk), chunk * CHUNK))).to_parquet(
+                table
+            )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from explorer.models.meter import Meter
 from explorer.models.recognizer import BUILT_IN, load_recognizer
 from explorer.models.runtime import parallel_map
 from explorer.readings import describe
-from training.meter import HARMONIC_AT_FULL_LIGHT
+from training.labels import HARMONIC_AT_FULL_LIGHT
 from training.photographs import race_name
 from training.teachers import Teachers
 

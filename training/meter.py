@@ -10,30 +10,16 @@ import typer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from explorer.groups import RACES
 from explorer.models import runtime, store
-from explorer.readings import (
-    HAPPY,
-    LEARNT_CHANNELS,
-    LIGHT,
-    MALE,
-    MIRROR_SIGNS,
-    PITCH,
-    RACE,
-    ROOT_AGE,
-    SAD,
-    YAW,
-)
+from explorer.readings import COVERING, HAPPY, LEARNT_CHANNELS, LIGHT, MIRROR_SIGNS, PITCH, ROOT_AGE, SAD, YAW
 from training.faces import jittered_crop, landmarks_of, load_faces
+from training.labels import age_bands_of, demographic_losses, targets_of
 from training.loop import train
 from training.networks import ArcFaceMini, activation, as_batch, conv, export
 
 FROZEN_STAGES = 8
 BATCH = 48
-# DPR's left-right harmonic at a light of 1: clearly lit from one side.
-HARMONIC_AT_FULL_LIGHT = 0.25
-# UTKFace has no label for these two, and files many of their faces under White.
-UTK_WHITE = ("white", "middle_eastern", "latino_hispanic")
+TAUGHT_WEIGHTS = {"root_age": 1.5, "light": 1.5, "glasses": 0.05, "hat": 0.05, "hand": 0.1}
 
 
 class MeterNetwork(nn.Module):
@@ -67,19 +53,6 @@ class MeterNetwork(nn.Module):
         return self.read(x, self.frozen(x))
 
 
-def targets_of(faces: pd.DataFrame) -> np.ndarray:
-    """A row a face in the meter's channels, NaN where unknown. Race channels mark possible races."""
-    targets = pd.DataFrame(np.nan, faces.index, list(LEARNT_CHANNELS))
-    targets[["yaw", "pitch", "happy", "sad"]] = faces[["yaw", "pitch", "happy", "sad"]]
-    targets["light"] = faces["light"] / HARMONIC_AT_FULL_LIGHT
-    targets["male"] = faces["gender"].map({"female": 0.0, "male": 1.0})
-    loosely_white = (faces["source"] == "utkface") & (faces["race"] == "white")
-    for race in RACES:
-        possible = (faces["race"] == race) | (loosely_white & (race in UTK_WHITE))
-        targets[race] = possible.astype(float).where(faces["race"].notna())
-    return targets.to_numpy(np.float32)
-
-
 def visit_order(faces: pd.DataFrame, length: int) -> np.ndarray:
     """Shuffled passes over the faces, with extra copies of the scarce kinds."""
     schoolchild = (faces["source"] == "utkface") & faces["youngest"].between(4, 19)
@@ -89,18 +62,16 @@ def visit_order(faces: pd.DataFrame, length: int) -> np.ndarray:
     )
     rows = np.repeat(np.arange(len(faces)), copies + (faces["source"] == "generated"))
     rng = np.random.default_rng(0)
-    return np.concatenate([rng.permutation(rows) for _ in range(length // len(rows) + 1)])
+    return np.concatenate([rng.permutation(rows) for _ in range(length // len(rows) + 1)])[:length]
 
 
-def main(work: Path, steps: int = 3200) -> None:
-    torch.manual_seed(0)
-    faces = load_faces(work)
-    paths, landmarks, all_targets = faces["path"].to_numpy(), landmarks_of(faces), targets_of(faces)
-    all_bands = np.sqrt(faces[["youngest", "oldest"]].to_numpy(np.float32))
-    order = visit_order(faces, steps * BATCH)
-    recognizer = ArcFaceMini()
-    recognizer.load_state_dict(torch.load(work / "recognizer-2.pt", weights_only=True)["model"])
-    model = MeterNetwork(recognizer).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+def fit(model: MeterNetwork, faces: pd.DataFrame, order: np.ndarray, rate: float, checkpoint: Path) -> None:
+    """Visit the faces in `order`, and ship the result."""
+    paths, landmarks = faces["path"].to_numpy(), landmarks_of(faces)
+    targets, bands = targets_of(faces), torch.from_numpy(age_bands_of(faces))
+    taught = faces.reindex(columns=[f"taught_{name}" for name in LEARNT_CHANNELS]).to_numpy(np.float32)
+    taught_weights = torch.tensor([TAUGHT_WEIGHTS.get(name, 0.1) for name in LEARNT_CHANNELS])
+    model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     frozen = runtime.Network(runtime.convert(model.frozen, torch.zeros(BATCH // 6, 3, 112, 112)))
 
     def losses(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
@@ -111,28 +82,30 @@ def main(work: Path, steps: int = 3200) -> None:
         )
         features = torch.from_numpy(np.concatenate([frozen(part.contiguous().numpy()) for part in x.chunk(6)]))
         found = model.read(x, features.contiguous(memory_format=torch.channels_last))
-        wanted = torch.from_numpy(all_targets[rows] * np.where(sides[:, None] < 0, MIRROR_SIGNS, 1))
-        known, wanted = ~wanted.isnan(), wanted.nan_to_num()
-
-        bands = torch.from_numpy(all_bands[rows])
-        aged, bands = ~bands[:, 0].isnan(), bands.nan_to_num()
-        age = found[:, ROOT_AGE]
-        outside = (age - age.detach().clamp(bands[:, 0], bands[:, 1])).abs()
-        log_races = found[:, RACE].log_softmax(1)
-        possible = (log_races - 30 * (1 - wanted[:, RACE])).logsumexp(1)
-        entropy = functional.binary_cross_entropy_with_logits(found, wanted.clamp(0, 1), reduction="none") * known
-        error = (found - wanted).abs() * known
-        return {
-            "age": ((outside + 0.25 * (age - bands.mean(1)).abs()) * aged).mean(),
-            "gender": 1.5 * entropy[:, MALE].mean(),
-            "race": ((-0.97 * possible - 0.03 * log_races.mean(1)) * known[:, RACE.start]).mean(),
+        signs = np.where(sides[:, None] < 0, MIRROR_SIGNS, 1)
+        wanted, lesson = torch.from_numpy(targets[rows] * signs), torch.from_numpy(taught[rows] * signs)
+        known, values = ~wanted.isnan(), wanted.nan_to_num()
+        entropy = functional.binary_cross_entropy_with_logits(found, values.clamp(0, 1), reduction="none") * known
+        error = (found - values).abs() * known
+        departure = functional.smooth_l1_loss(found, lesson.nan_to_num(), reduction="none", beta=0.1) * ~lesson.isnan()
+        # Coverings are rare, and an absolute error would settle for the uncovered median.
+        departure[:, COVERING] = departure[:, COVERING].clone() ** 2
+        return demographic_losses(found, wanted, bands[rows]) | {
             "pose": 0.1 * error[:, [YAW, PITCH]].sum(1).mean(),
             "expression": entropy[:, [HAPPY, SAD]].sum(1).mean(),
             "light": 2.5 * error[:, LIGHT].mean(),
+            "taught": (departure @ taught_weights).mean(),
         }
 
-    train(model.train(), losses, steps, 0.002, work / "meter.pt")
+    train(model.train(), losses, len(order) // BATCH, rate, checkpoint)
     export(model, 112, ["reading"], store.shipped("assets") / "meter.onnx")
+
+
+def main(work: Path, steps: int = 3200) -> None:
+    torch.manual_seed(0)
+    faces, recognizer = load_faces(work), ArcFaceMini()
+    recognizer.load_state_dict(torch.load(work / "recognizer-2.pt", weights_only=True)["model"])
+    fit(MeterNetwork(recognizer), faces, visit_order(faces, steps * BATCH), 0.002, work / "meter.pt")
 
 
 if __name__ == "__main__":

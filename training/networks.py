@@ -72,6 +72,14 @@ def as_batch(crops: list[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 127.5 - 1
 
 
+def exported_weights(path: Path) -> dict[str, Tensor]:
+    """What `export` wrote, under the module's own names."""
+    return {
+        weight.name.removesuffix(".half"): torch.from_numpy(numpy_helper.to_array(weight).astype(np.float32))
+        for weight in onnx.load(path).graph.initializer
+    }
+
+
 def export(model: nn.Module, side: int, outputs: list[str], path: Path) -> None:
     """Write ONNX with any batch size. Weights are stored as float16 and computed as float32."""
     buffer = io.BytesIO()

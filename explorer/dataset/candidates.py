@@ -16,7 +16,7 @@ from explorer.files import cached_arrays
 from explorer.groups import ADULT, ADULT_AGE, display_name, middle_age
 from explorer.latent import anomalies
 from explorer.latent.settings import Settings
-from explorer.readings import MALE, age_of, describe
+from explorer.readings import MALE, age_of, coverage, describe
 
 NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)
 PREVIEW_QUALITY = 95
@@ -52,6 +52,8 @@ def _filter(original: Face, cell: Cell) -> str:
         return "too_young"
     if (original.shot.reading[MALE] > 0) != (cell.gender == "male"):
         return "other_gender"
+    if coverage(original.shot.reading).max() > 1:
+        return "covered"
     return "low_quality" if original.quality < anomalies.LOWEST_QUALITY else ""
 
 

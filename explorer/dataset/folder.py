@@ -21,6 +21,7 @@ KEPT, ANOMALY, DUPLICATE, REJECTED = "kept", "anomaly", "duplicate", "rejected"
 STATUS_NAMES = {
     "too_young": "Under 20",
     "other_gender": "Other gender",
+    "covered": "Glasses, hat or hand",
     "low_quality": "Low quality",
     ANOMALY: "Anomaly",
     DUPLICATE: "Duplicate",

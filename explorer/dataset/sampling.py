@@ -9,7 +9,7 @@ from explorer.dataset.recipe import Recipe
 from explorer.editor import Editor
 from explorer.errors import ExplorerError
 from explorer.groups import GENDERS, RACES
-from explorer.readings import MALE, age_of, race_chances
+from explorer.readings import MALE, age_of, coverage, race_chances
 
 # The shipped models were trained on seeds above this.
 SEED_RANGE = 2**31
@@ -19,7 +19,9 @@ LIKELY_ADULT = (27, 55)
 # An adult with a childlike head leaves no room for a teenager.
 GROWN = 0.05
 CLEAR_GENDER = 2.0
-LIKELY_OF_RACE = 0.7
+# Glasses, hats and hands turn to smears on the way to childhood.
+LIKELY_BARE = 0.25
+LIKELY_OF_RACE = 0.9
 MOST_EMPTY_BLOCKS = 50
 
 
@@ -27,7 +29,7 @@ def deal(predicted: np.ndarray, cells: list[Cell]) -> dict[Cell, list[int]]:
     """Rows for each cell: in drawn order those who already belong, then the nearest of the rest,
     whose race will be edited."""
     ages, chances = age_of(predicted), race_chances(predicted)
-    free = (ages >= LIKELY_ADULT[0]) & (ages <= LIKELY_ADULT[1])
+    free = (ages >= LIKELY_ADULT[0]) & (ages <= LIKELY_ADULT[1]) & (coverage(predicted).max(1) < LIKELY_BARE)
     dealt: dict[Cell, list[int]] = {cell: [] for cell in cells}
     for least_chance in (LIKELY_OF_RACE, 0):
         for cell, rows in dealt.items():

@@ -8,8 +8,9 @@ from explorer.groups import RACES
 from explorer.latent.population import Population
 from explorer.latent.settings import Settings
 from explorer.latent.targets import gaps, misses
-from explorer.readings import ROOT_AGE, race_chances
+from explorer.readings import COVERINGS, ROOT_AGE, coverage, race_chances
 
+A_COVERING = [name if name.endswith("s") else f"a {name}" for name in COVERINGS]
 LONGEST_MOVE = 8.0
 LOWEST_QUALITY = 0.005
 LOWEST_SIMILARITY = 0.3
@@ -53,6 +54,16 @@ def picture_verdict(reading: np.ndarray, settings: Settings, quality: float) -> 
     return combined(
         _verdict({f"The picture's quality is only {quality:.3f}.": poorness}),
         Verdict(worst_gap / MISS_LENIENCY, misses(reading, settings, MISS_LENIENCY)),
+    )
+
+
+def covering_verdict(start_reading: np.ndarray, reading: np.ndarray) -> Verdict:
+    gained = coverage(reading) - np.maximum(coverage(start_reading), 0)
+    return _verdict(
+        {
+            f"The edit has added something like {name}.": float(gain)
+            for name, gain in zip(A_COVERING, gained, strict=True)
+        }
     )
 
 

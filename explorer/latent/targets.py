@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.groups import RACES
-from explorer.latent.growth import growth_target
 from explorer.latent.settings import Settings
 from explorer.latent.space import LatentSpace
 from explorer.readings import (
@@ -26,13 +25,13 @@ from explorer.readings import (
 )  # fmt: skip
 
 # How far each channel may stray for the same cost as moving one standard deviation in W.
-SLACK = np.array([0.04, 0.5, *[0.6] * len(RACES), 0.3, 0.3, 0.3, 0.4, 0.03, 1.0, 0.8, 0.8, 3.0])
+SLACK = np.array([0.04, 0.5, *[0.8] * len(RACES), 0.3, 0.3, 0.4, 0.6, 0.03, 0.6, 0.35, 0.4, 1.0, 0.8, 0.8, 4.0])
 STRAY_LIMIT = 5
 # The meter's age wavers by about this much between near-identical pictures.
 NOISE = 0.06
-# A whole race edit leaves skin colour to follow the population.
-FREE_SKIN = 30
-CLEARLY_OF_RACE = 0.85
+# A race edit takes skin colour towards the race's own, but loosely, since light colours it too.
+LOOSE_SKIN = 2.0
+CLEARLY_OF_RACE = 0.95
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
 GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (1.5, 2.2, 3.2, 4.2, 12.0))
 # Lipstick would otherwise outlive the adult.
@@ -66,14 +65,16 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
     if settings.race is not None:
         race = RACES.index(settings.race)
         share = settings.race_amount * _towards_race(start, space.typical_readings[race], race)
-        reading[RACE] += share * (space.typical_readings[race] - start)[RACE]
-        slack[SKIN] += FREE_SKIN * settings.race_amount * max(0, 1 - 2 * race_chances(start)[race])
+        way, foreign = space.typical_readings[race] - start, max(0, 1 - 2 * race_chances(start)[race])
+        reading[RACE] += share * way[RACE]
+        reading[SKIN] += foreign * share * way[SKIN]
+        slack[SKIN] += foreign * share * LOOSE_SKIN
     for channel, value in ((YAW, settings.yaw), (PITCH, settings.pitch), (LIGHT, settings.light)):
         if value is not None:
             reading[channel] = value
     if settings.smile is not None:
         reading[[HAPPY, SAD]] = expression_logits(settings.smile)
-    return Target(reading, slack, *growth_target(float(space.growth(w)), float(start[ROOT_AGE]), reading[ROOT_AGE]))
+    return Target(reading, slack, *space.growth.target(w, float(start[ROOT_AGE]), reading[ROOT_AGE]))
 
 
 def measured(reading: np.ndarray) -> dict[str, float]:
