@@ -34,7 +34,7 @@ def write_sheets(images: list[np.ndarray], folder: Path) -> None:
     a_row, a_sheet = 2 * len(AGE_GROUPS), SHEET_SUBJECTS * len(AGE_GROUPS)
     for number, first in enumerate(range(0, len(images), a_sheet)):
         rows = [images[start : start + a_row] for start in range(first, min(first + a_sheet, len(images)), a_row)]
-        (folder / f"{number:02}.jpg").write_bytes(pictures.encode(pictures.contact_sheet(rows), 90))
+        (folder / f"{number:02}.png").write_bytes(pictures.encode(pictures.contact_sheet(rows)))
 
 
 def graded_references(graders: Graders, images: list[np.ndarray], subjects: pd.DataFrame) -> pd.DataFrame:

@@ -74,9 +74,8 @@ class Editor:
         walk.advance(reading)
         return walk.path
 
-    def edit(self, start: Face, settings: Settings, method: Method = "solved", via: Face | None = None) -> Face:
-        """A pure function of its arguments. A solved edit is corrected from its rendered picture,
-        and needs fewer corrections if it sets out `via` an earlier edit that lies on its way."""
+    def edit(self, start: Face, settings: Settings, method: Method = "solved") -> Face:
+        """A pure function of its arguments. A solved edit is corrected from its rendered picture."""
         if settings.is_empty:
             return start._replace(path=[start.latent], settings=settings)
         if method != "solved":
@@ -84,10 +83,9 @@ class Editor:
             return self._face(path, self.camera.exact(path[-1]), settings)
 
         target = target_for(self.space, start.latent, start.shot.reading, settings)
-        via = via or start
-        walk = Walk(self.space, via.latent, target)
+        walk = Walk(self.space, start.latent, target)
         attempts: list[tuple[float, int, Shot]] = []
-        shot = via.shot
+        shot = start.shot
         while len(attempts) < MOST_RENDERS:
             shot = self.camera.exact(walk.advance(shot.reading))
             attempts.append((misfit(shot.reading, settings, target), len(walk.path), shot))

@@ -23,9 +23,8 @@ def age_span(group: str) -> tuple[int, int]:
 
 
 def middle_age(group: str) -> float:
-    """Ages are counted in completed years, so 4–7 lasts until the eighth birthday and its middle is 6."""
-    youngest, oldest = age_span(group)
-    return (youngest + oldest + 1) / 2
+    """In completed years, as the photographs that taught the meter are labelled."""
+    return sum(age_span(group)) / 2
 
 
 def display_name(name: str) -> str:

@@ -58,15 +58,14 @@ def _filter(original: Face, cell: Cell) -> str:
 
 
 def _references(editor: Editor, recipe: Recipe, original: Face, race: str) -> dict[str, Face]:
-    adult = face = editor.edit(original, reference_settings(ADULT, race), recipe.edits)
+    adult = editor.edit(original, reference_settings(ADULT, race), recipe.edits)
     references = {ADULT: adult}
     for group in recipe.age_groups[1:]:
         settings = reference_settings(group, race)
         if recipe.edits != "solved":
             # The study moves race and pose once, and then steps along the age boundary alone.
             settings = Settings(age=settings.age)
-        is_on_the_way = age_of(face.shot.reading) < age_of(adult.shot.reading) and not face.missed
-        references[group] = face = editor.edit(adult, settings, recipe.edits, via=face if is_on_the_way else None)
+        references[group] = editor.edit(adult, settings, recipe.edits)
     return references
 
 

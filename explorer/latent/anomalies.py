@@ -11,7 +11,8 @@ from explorer.latent.targets import gaps, misses
 from explorer.readings import COVERINGS, ROOT_AGE, coverage, race_chances
 
 A_COVERING = [name if name.endswith("s") else f"a {name}" for name in COVERINGS]
-LONGEST_MOVE = 8.0
+LONGEST_MOVE = 6.5
+MOST_REMOTE = 1.05
 LOWEST_QUALITY = 0.005
 LOWEST_SIMILARITY = 0.3
 LOSS_A_ROOT_YEAR = 0.1
@@ -36,13 +37,15 @@ def map_verdict(population: Population, latents: np.ndarray) -> Verdict:
 
 
 def latent_verdict(population: Population, start: np.ndarray, latents: np.ndarray) -> Verdict:
-    """The study's rule, and two over all components."""
+    """The study's rule, and three over all components."""
     distance, move = (
         float(np.max(population.whole_distance(latents))),
         float(np.max(population.length(latents - start))),
     )
+    remoteness = float(np.max(population.remoteness(latents)))
     signs = {
         "Its latent is stranger than 99% of unedited ones.": distance / population.whole_limit,
+        "It is so far from the average face that the generator draws it poorly.": remoteness / MOST_REMOTE,
         f"The edit moved it {move:.0f} standard deviations, which is too far to trust.": move / LONGEST_MOVE,
     }
     return combined(map_verdict(population, latents), _verdict(signs))

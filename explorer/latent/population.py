@@ -7,6 +7,7 @@ import numpy as np
 
 INSIDE_THE_LIMIT = 0.99
 POINTS_KEPT = 800
+MAJOR_COMPONENTS = 20
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,14 @@ class Population:
         return float(self.limits[1])
 
     @cached_property
-    def covariance(self) -> np.ndarray:
-        return (self.components.T * self.spreads**2) @ self.components
+    def freedom(self) -> np.ndarray:
+        """The covariance with its minor components damped: moves along those fool the meter more than they edit."""
+        damping = np.minimum(1, self.spreads / self.spreads[MAJOR_COMPONENTS])
+        return (self.components.T * self.spreads**2 * damping) @ self.components
+
+    def remoteness(self, w: np.ndarray) -> np.ndarray:
+        """The plain distance from the mean, where an untruncated latent's is about 1."""
+        return np.linalg.norm(w - self.mean, axis=-1) / np.linalg.norm(self.spreads)
 
     def truncate(self, w: np.ndarray, psi: float) -> np.ndarray:
         return self.mean + np.float32(psi) * (w - self.mean)

@@ -19,11 +19,11 @@ AGE_TRUST = (0.15, 1.5)
 
 
 class Walk:
-    """Each stride is the likeliest move, under the population's covariance, that the probe says
+    """Each stride is the likeliest move, under the population's `freedom`, that the probe says
     closes the gap to the target. The probe is then consulted afresh, so the path bends."""
 
     def __init__(self, space: LatentSpace, start: np.ndarray, target: Target) -> None:
-        self._probe, self._covariance = space.probe, space.population.covariance
+        self._probe, self._freedom = space.probe, space.population.freedom
         self._age_slope = space.boundaries["age"].slope * space.boundaries["age"].normal
         self._growth = space.growth
         # The walk's channels are the reading's, and then growth, which needs no picture.
@@ -66,7 +66,7 @@ class Walk:
         goal = predicted + self._trust() * gap + give * self._force
         for _ in range(MOST_STRIDES):
             slopes = self._slopes(w)
-            moves = slopes @ self._covariance
+            moves = slopes @ self._freedom
             coupling = moves @ slopes.T
             force = np.linalg.solve(coupling + np.diag(give), goal - self._predict(w) - give * self._force)
             length = np.sqrt(force @ coupling @ force)

@@ -33,7 +33,7 @@ NOISE = 0.06
 LOOSE_SKIN = 2.0
 CLEARLY_OF_RACE = 0.95
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
-GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (1.5, 2.2, 3.2, 4.2, 12.0))
+GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
 # Lipstick would otherwise outlive the adult.
 LIP_CAP_BY_AGE = ((13, 20), (22.0, 45.0))
 TOLERANCES = {"yaw": 3.0, "pitch": 3.0, "smile": 0.25, "light": 0.25}
