@@ -4,12 +4,12 @@ from PIL import Image
 
 from explorer.api import Settings
 from explorer.latent.targets import measured
-from explorer.readings import SKIN, describe
+from explorer.readings import SKIN, coverage, describe
 
 
 @pytest.fixture(scope="module")
 def original(editor):
-    return editor.original(5)
+    return editor.original(14)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,14 @@ def test_a_race_edit_goes_as_far_as_asked_and_keeps_gender(editor, original):
     assert describe(readings)["race"].tolist()[::2] == ["white", "black"]
     assert describe(readings)["gender"].nunique() == 1
     assert (np.diff(readings[:, SKIN.start]) < 0).all()
+
+
+def test_the_meter_sees_glasses_and_hats(editor, original):
+    glasses, hat = (editor.original(seed) for seed in (2, 11))
+    seen = [(coverage(face.shot.reading) > 1).tolist() for face in (original, glasses, hat)]
+    assert seen == [[False, False, False], [True, False, False], [False, True, False]]
+    assert "The edit has added something like a hat." in editor.verdict(original, hat).reasons
+    assert editor.verdict(hat, hat).reasons == []
 
 
 def test_a_face_depends_on_its_settings_and_not_on_what_came_before(editor, original):

@@ -79,3 +79,5 @@ def test_seeds_that_belong_are_dealt_before_any_is_borrowed():
     predicted[8, ROOT_AGE], predicted[9, MALE] = np.sqrt(10), -5
     black, white = Cell("black", "male"), Cell("white", "male")
     assert deal(predicted, [black, white]) == {black: [7, 5, 6, 4], white: [0, 1, 2, 3]}
+    predicted[7, CHANNELS.index("glasses")] = 5
+    assert 7 not in deal(predicted, [black])[black]

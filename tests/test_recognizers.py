@@ -89,7 +89,7 @@ def test_the_built_in_model_tells_people_apart(editor):
 
 
 def test_quality_is_repeatable_and_falls_with_blur(editor):
-    for seed in range(3):
+    for seed in range(8):
         face = editor.original(seed)
         assert editor.quality.assess(face.shot.crop)[0] == face.quality
         assert editor.quality.assess(cv2.GaussianBlur(face.shot.crop, (0, 0), 5))[0] < face.quality / 2

@@ -13,7 +13,7 @@ from explorer.readings import COVERINGS, ROOT_AGE, coverage, race_chances
 A_COVERING = [name if name.endswith("s") else f"a {name}" for name in COVERINGS]
 LONGEST_MOVE = 6.5
 MOST_REMOTE = 1.05
-LOWEST_QUALITY = 0.005
+LOWEST_QUALITY = 0.0005
 LOWEST_SIMILARITY = 0.3
 LOSS_A_ROOT_YEAR = 0.1
 # A near miss is reported beside the face; it takes this many tolerances to spoil a label.

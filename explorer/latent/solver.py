@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from explorer.groups import RACES
 from explorer.latent.space import LatentSpace
+from explorer.latent.straight import BOUNDARY_CHANNELS
 from explorer.latent.targets import Target
 from explorer.readings import ROOT_AGE
 
@@ -12,9 +14,9 @@ LONGEST_PATH = 9.0
 MOST_STRIDES = 30
 # Closing the whole measured gap at once overshoots where the probe's slope is too shallow.
 TRUST = 0.8
-# Young adults all read much the same age, however near they are to childhood. On that plateau the
-# probe alone has no slope to follow, so the age boundary lends this share of its own.
-BOUNDARY_SHARE = 0.35
+# Young adults all read much the same age, however near they are to childhood, and faces far from a
+# race all read alike for it. There the probe has no slope to follow, so boundaries lend this share of theirs.
+BOUNDARY_SHARES = {"age": 0.35} | dict.fromkeys(RACES, 0.6)
 AGE_TRUST = (0.15, 1.5)
 
 
@@ -24,7 +26,11 @@ class Walk:
 
     def __init__(self, space: LatentSpace, start: np.ndarray, target: Target) -> None:
         self._probe, self._freedom = space.probe, space.population.freedom
-        self._age_slope = space.boundaries["age"].slope * space.boundaries["age"].normal
+        self._lent = [BOUNDARY_CHANNELS[name] for name in BOUNDARY_SHARES]
+        self._shares = np.array(list(BOUNDARY_SHARES.values()))
+        self._lent_slopes = np.stack(
+            [space.boundaries[name].slope * space.boundaries[name].normal for name in BOUNDARY_SHARES]
+        )
         self._growth = space.growth
         # The walk's channels are the reading's, and then growth, which needs no picture.
         self._wanted = np.append(target.reading, target.growth)
@@ -37,12 +43,12 @@ class Walk:
 
     def _predict(self, w: np.ndarray) -> np.ndarray:
         reading = self._probe(w)
-        reading[ROOT_AGE] += BOUNDARY_SHARE * (self._age_slope @ w - reading[ROOT_AGE])
+        reading[self._lent] += self._shares * (self._lent_slopes @ w - reading[self._lent])
         return np.append(reading, self._growth(w))
 
     def _slopes(self, w: np.ndarray) -> np.ndarray:
         slopes = self._probe.jacobian(w)
-        slopes[ROOT_AGE] += BOUNDARY_SHARE * (self._age_slope - slopes[ROOT_AGE])
+        slopes[self._lent] += self._shares[:, None] * (self._lent_slopes - slopes[self._lent])
         return np.vstack([slopes, self._growth.slope])
 
     def _trust(self) -> np.ndarray:

@@ -31,6 +31,8 @@ STRAY_LIMIT = 5
 NOISE = 0.06
 # A race edit takes skin colour towards the race's own, but loosely, since light colours it too.
 LOOSE_SKIN = 2.0
+# The slack that suits holding a race would stop a change of race halfway.
+FIRMER_RACE = 0.55
 CLEARLY_OF_RACE = 0.95
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
 GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
@@ -67,6 +69,7 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
         share = settings.race_amount * _towards_race(start, space.typical_readings[race], race)
         way, foreign = space.typical_readings[race] - start, max(0, 1 - 2 * race_chances(start)[race])
         reading[RACE] += share * way[RACE]
+        slack[RACE] *= 1 - foreign * FIRMER_RACE
         reading[SKIN] += foreign * share * way[SKIN]
         slack[SKIN] += foreign * share * LOOSE_SKIN
     for channel, value in ((YAW, settings.yaw), (PITCH, settings.pitch), (LIGHT, settings.light)):

@@ -18,9 +18,14 @@ CALIBRATION = "quality.json"
 
 class SerFiq:
     """On the built-in recogniser, whichever one is under test, so that a recipe's subjects do not
-    depend on that choice. Only the last layer follows the dropout, so only it is repeated."""
+    depend on that choice. Only the last layer follows the dropout, so only it is repeated.
 
-    def __init__(self, parallel: bool = False) -> None:
+    Badly blurred faces all get much the same embedding, which is as steady as any good face's. So
+    the passes are compared without those `blur_directions`, which are orthonormal rows.
+    """
+
+    def __init__(self, blur_directions: np.ndarray, parallel: bool = False) -> None:
+        self._blur_directions = blur_directions
         graph = read_graph(built_in_path())
         last = [node for node in graph.get_ordered_ops() if node.get_type_name() == "MatMul"][-1]
         (addition,) = (port.get_node() for port in last.output(0).get_target_inputs())
@@ -35,6 +40,7 @@ class SerFiq:
         """The paper's score before scaling, and the unit embedding without dropout."""
         embedding, features, weight, bias = self._network.outputs(network_input(crop[None]))
         passes = (self._masks * features) @ weight.T + bias
+        passes -= passes @ self._blur_directions.T @ self._blur_directions
         passes /= np.linalg.norm(passes, axis=1, keepdims=True)
         return float(2 * expit(-pdist(passes).mean())), embedding[0] / np.linalg.norm(embedding)
 
@@ -43,8 +49,8 @@ class Quality(SerFiq):
     """Scaled to 0..1 with constants fitted to this recogniser: see `assets/README.md`."""
 
     def __init__(self, parallel: bool = False) -> None:
-        super().__init__(parallel)
         self._calibration = json.loads((store.shipped("assets") / CALIBRATION).read_bytes())
+        super().__init__(np.array(self._calibration["blur_directions"], np.float32), parallel)
 
     def assess(self, crop: np.ndarray) -> tuple[float, np.ndarray]:
         raw, embedding = self.raw_score(crop)
