@@ -17,9 +17,9 @@ from explorer.errors import ExplorerError
 from explorer.models.runtime import parallel_map
 from explorer.progress import Progress
 
-# About the mean score of two photographs of one real person. A stricter limit would cut into the
-# adults' own false matches, which the benchmark is there to count.
-SAME_PERSON = 0.62
+# Frontal, neutral strangers of one race and gender score about 0.45, and still look different at 0.75.
+# A stricter limit would cut into their false matches, which the benchmark is there to count.
+SAME_PERSON = 0.8
 MOST_TRIES_A_PLACE = 25
 
 
