@@ -18,6 +18,8 @@ LOWEST_SIMILARITY = 0.3
 LOSS_A_ROOT_YEAR = 0.1
 # A near miss is reported beside the face; it takes this many tolerances to spoil a label.
 MISS_LENIENCY = 2.0
+# A wrong label is flagged, but ranks below a broken picture however wrong it is.
+WORST_MISS = 1.1
 
 
 class Verdict(NamedTuple):
@@ -56,7 +58,7 @@ def picture_verdict(reading: np.ndarray, settings: Settings, quality: float) -> 
     worst_gap = max(gaps(reading, settings).values(), default=0)
     return combined(
         _verdict({f"The picture's quality is only {quality:.3f}.": poorness}),
-        Verdict(worst_gap / MISS_LENIENCY, misses(reading, settings, MISS_LENIENCY)),
+        Verdict(min(worst_gap / MISS_LENIENCY, WORST_MISS), misses(reading, settings, MISS_LENIENCY)),
     )
 
 

@@ -19,7 +19,7 @@ from explorer.readings import describe
 from explorer.ui.anomaly_map import anomaly_map
 from explorer.ui.messages import notice_html, shown_errors
 
-FIRST_SEED = 14
+FIRST_SEED = 0
 OWN_RACE = "own"
 SLIDERS = {
     "age": ("Age (years)", 1),
