@@ -113,7 +113,8 @@ def test_explore(page):
 
 def test_review_survives_a_kill_and_the_export_obeys_it(page, server):
     folder = DataSetFolder(server.workspace / "small")
-    queue = folder.candidates().sort_values("anomaly_score", ascending=False)["subject"].tolist()
+    reviewable = folder.candidates().query("status in ['kept', 'anomaly']")
+    queue = reviewable.sort_values(["anomaly_score", "subject"], ascending=[False, True])["subject"].tolist()
     subject = folder.metadata()["subject"].iloc[0]
     open_tab(page, "Review")
     expect(page.locator("#subject")).to_contain_text(queue[0])

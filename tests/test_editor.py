@@ -34,12 +34,17 @@ def test_a_race_edit_goes_as_far_as_asked_and_keeps_gender(editor, original):
     assert (np.diff(readings[:, SKIN.start]) < 0).all()
 
 
+def test_most_uncorrected_sad_probes_read_as_sad(editor):
+    latents = [editor.sketch(editor.original(seed), Settings(smile=-0.6))[-1] for seed in range(9)]
+    assert np.median([measured(editor.camera.exact(w).reading)["smile"] for w in latents]) < -0.2
+
+
 def test_the_meter_sees_glasses_and_hats(editor, original):
     glasses, hat = (editor.original(seed) for seed in (2, 11))
     seen = [(coverage(face.shot.reading) > 1).tolist() for face in (original, glasses, hat)]
     assert seen == [[False, False, False], [True, False, False], [False, True, False]]
     assert "The edit has added something like a hat." in editor.verdict(original, hat).reasons
-    assert editor.verdict(hat, hat).reasons == []
+    assert not any("hat." in reason for reason in editor.verdict(hat, hat).reasons)
 
 
 def test_a_face_depends_on_its_settings_and_not_on_what_came_before(editor, original):

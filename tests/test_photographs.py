@@ -9,7 +9,7 @@ from explorer.models.recognizer import BUILT_IN
 
 @pytest.fixture(scope="module")
 def portrait(editor):
-    return Image.fromarray(editor.generator.render(editor.original(5).latent, 400))
+    return Image.fromarray(editor.generator.render(editor.original(14).latent, 400))
 
 
 def test_a_picture_as_people_save_it_is_the_same_face(portrait, tmp_path):

@@ -93,3 +93,8 @@ def test_quality_is_repeatable_and_falls_with_blur(editor):
         face = editor.original(seed)
         assert editor.quality.assess(face.shot.crop)[0] == face.quality
         assert editor.quality.assess(cv2.GaussianBlur(face.shot.crop, (0, 0), 5))[0] < face.quality / 2
+
+
+def test_the_dropout_passes_scatter_around_the_embedding(editor):
+    passes, embedding = editor.quality.passes(editor.original(0).shot.crop)
+    assert passes.mean(0) @ embedding / np.linalg.norm(passes.mean(0)) > 0.98

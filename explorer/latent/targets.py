@@ -33,6 +33,8 @@ NOISE = 0.06
 LOOSE_SKIN = 2.0
 # The slack that suits holding a race would stop a change of race halfway.
 FIRMER_RACE = 0.55
+# The generator seldom draws sadness, so a loose request for it is ignored. A firmer one spoils the face.
+FIRM_SADNESS = 0.22
 CLEARLY_OF_RACE = 0.95
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
 GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
@@ -77,6 +79,8 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
             reading[channel] = value
     if settings.smile is not None:
         reading[[HAPPY, SAD]] = expression_logits(settings.smile)
+        if settings.smile < 0:
+            slack[SAD] = FIRM_SADNESS
     return Target(reading, slack, *space.growth.target(w, float(start[ROOT_AGE]), reading[ROOT_AGE]))
 
 

@@ -13,6 +13,7 @@ from explorer.models.runtime import Network, read_graph
 
 PASSES = 100
 DROPOUT = 0.5
+LAST_LAYER = ("/pool/pool.3/Flatten", "project.weight", "project.bias")
 CALIBRATION = "quality.json"
 
 
@@ -27,22 +28,25 @@ class SerFiq:
     def __init__(self, blur_directions: np.ndarray, parallel: bool = False) -> None:
         self._blur_directions = blur_directions
         graph = read_graph(built_in_path())
-        last = [node for node in graph.get_ordered_ops() if node.get_type_name() == "MatMul"][-1]
-        (addition,) = (port.get_node() for port in last.output(0).get_target_inputs())
-        graph.add_outputs([last.input_value(0), last.input_value(1), addition.input_value(1)])
+        nodes = {node.get_friendly_name(): node for node in graph.get_ordered_ops()}
+        graph.add_outputs([nodes[name].output(0) for name in LAST_LAYER])
         self._network = Network(graph, parallel=parallel)
-        width = last.input_value(0).get_partial_shape()[1].get_length()
+        width = graph.output(1).get_partial_shape()[1].get_length()
         # Fixed masks, so that a picture always gets the same score.
         kept = np.random.default_rng(0).random((PASSES, width)) >= DROPOUT
         self._masks = (kept / (1 - DROPOUT)).astype(np.float32)
 
-    def raw_score(self, crop: np.ndarray) -> tuple[float, np.ndarray]:
-        """The paper's score before scaling, and the unit embedding without dropout."""
+    def passes(self, crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The embeddings with dropout, and the unit embedding without."""
         embedding, features, weight, bias = self._network.outputs(network_input(crop[None]))
-        passes = (self._masks * features) @ weight.T + bias
+        return (self._masks * features) @ weight.T + bias, embedding[0] / np.linalg.norm(embedding)
+
+    def raw_score(self, crop: np.ndarray) -> tuple[float, np.ndarray]:
+        """The paper's score before scaling, and the unit embedding."""
+        passes, embedding = self.passes(crop)
         passes -= passes @ self._blur_directions.T @ self._blur_directions
         passes /= np.linalg.norm(passes, axis=1, keepdims=True)
-        return float(2 * expit(-pdist(passes).mean())), embedding[0] / np.linalg.norm(embedding)
+        return float(2 * expit(-pdist(passes).mean())), embedding
 
 
 class Quality(SerFiq):
