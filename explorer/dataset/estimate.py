@@ -13,7 +13,8 @@ PNG_BYTES_A_PIXEL = 1.9
 JPEG_BYTES_A_PIXEL = 0.1
 RECORD_BYTES_AN_IMAGE = 8_000
 REPORT_BYTES = 6_000_000
-RENDERS_TO_PLAN_A_REFERENCE = 4.0
+RENDERS_TO_PLAN_A_REFERENCE = 9.0
+SAVING_AND_SCORING = 1.3
 
 
 class Estimate(NamedTuple):
@@ -42,5 +43,6 @@ def estimate(recipe: Recipe, seconds_a_shot: float) -> Estimate:
     renders = len({each.settings() for each in recipe.pictures.values()})
     planning = RENDERS_TO_PLAN_A_REFERENCE if recipe.edits == "solved" else 1.5
     return Estimate(
-        recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot, disk_needed(recipe)
+        recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot * SAVING_AND_SCORING,
+        disk_needed(recipe),
     )
