@@ -27,6 +27,10 @@ import openvino as ov  # noqa: E402
 if TYPE_CHECKING:
     import torch
 
+# OpenVINO fills its NumPy type tables on first use, under a C++ lock, and lets go of the GIL meanwhile.
+# Two threads that get there together deadlock, so the first use is here, in both directions.
+ov.Tensor(np.zeros(1, np.float32)).data.fill(0)
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
