@@ -10,19 +10,19 @@ from explorer import pictures
 from explorer.dataset.balancing import Cell
 from explorer.dataset.candidates import evaluate
 from explorer.dataset.recipe import Recipe
-from explorer.editor import Editor
+from explorer.dataset.workers import Workers
 from explorer.groups import ADULT, AGE_GROUPS, age_span
 from explorer.models.runtime import parallel_map
 
 SHEET_SUBJECTS = 24
 
 
-def references(editor: Editor, recipe: Recipe, subjects: pd.DataFrame, saved: Path) -> list[np.ndarray]:
+def references(workers: Workers, recipe: Recipe, subjects: pd.DataFrame, saved: Path) -> list[np.ndarray]:
     """Each subject's picture in each age group, in order, as the plan keeps them for review."""
 
     def strip(subject: dict) -> list[np.ndarray]:
         cell = Cell(subject["race"], subject["gender"])
-        _, arrays = evaluate(editor, recipe, subject["seed"], cell, saved / f"{subject['subject']}.npz")
+        _, arrays = evaluate(workers, recipe, subject["seed"], cell, saved / f"{subject['subject']}.npz")
         return np.hsplit(pictures.decode(arrays["strip"].tobytes()), len(recipe.age_groups))
 
     return [image for images in parallel_map(strip, subjects.to_dict("records")) for image in images]

@@ -70,14 +70,13 @@ def run_trials(
     return Trials(solved, straight, graded | {"matched": graders.grade([face.shot.image for face in matched])})
 
 
-def drifts(before: pd.DataFrame, after: pd.DataFrame, settings: list[Settings]) -> dict[str, float]:
+def drifts(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
     """Means over the subjects."""
 
     def likeness(name: str) -> np.ndarray:
         return (np.stack(before[name]) * np.stack(after[name])).sum(1)
 
     changes = {
-        "attained": attained(before, after, settings),
         "identity": 1 - likeness("second"),
         "identity (built-in)": 1 - likeness("built_in"),
         "skin": np.linalg.norm(np.stack(after["skin"] - before["skin"]), axis=1),
@@ -88,8 +87,19 @@ def drifts(before: pd.DataFrame, after: pd.DataFrame, settings: list[Settings]) 
     return {name: float(np.mean(values)) for name, values in changes.items()}
 
 
+def print_floor(before: pd.DataFrame, mirrored: pd.DataFrame) -> None:
+    """What the graders take for drift between a picture and its mirror image, which is the same person."""
+    floor = drifts(before, mirrored.assign(yaw=-mirrored["yaw"]))
+    print("\nDrift read in a mirror image:", {name: round(value, 3) for name, value in floor.items()})
+
+
 def print_trials(kind: str, before: pd.DataFrame, trials: Trials, settings: list[Settings]) -> None:
-    table = pd.DataFrame({name: drifts(before, after, settings) for name, after in trials.graded.items()})
+    table = pd.DataFrame(
+        {
+            name: {"attained": attained(before, after, settings).mean()} | drifts(before, after)
+            for name, after in trials.graded.items()
+        }
+    )
     table["solved / matched"] = table["solved"] / table["matched"]
     print(f"\nThe {kind} edit", table.round(3).to_string(), sep="\n")
     if kind == "pose":

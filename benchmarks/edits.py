@@ -12,6 +12,7 @@ from explorer import api
 from explorer.dataset.candidates import reference_settings
 from explorer.dataset.card import funnel
 from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, DataSetFolder
+from explorer.dataset.workers import Workers
 from explorer.groups import ADULT
 from explorer.models.runtime import parallel_map
 from explorer.progress import TerminalProgress
@@ -41,7 +42,8 @@ def print_selection(editor: api.Editor, graders: Graders, candidates: pd.DataFra
 
 
 def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: int = 31) -> None:
-    graders, editor = Graders(work, teachers), api.Editor(parallel=True, precision="f32")
+    graders, workers = Graders(work, teachers), Workers()
+    editor = workers.editor()
     on_photographs = graders.judge.on_photographs(grading, graders.teachers)
     print("The judge on photographs:", on_photographs)
 
@@ -53,7 +55,7 @@ def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: i
 
     graded = {}
     for method, saved in (("solved", folder.work / "candidates"), ("straight", folder.path.with_name("straight"))):
-        images = edit_labels.references(editor, recipe.changed(edits=method), kept, saved)
+        images = edit_labels.references(workers, recipe.changed(edits=method), kept, saved)
         edit_labels.write_sheets(images, folder.path.with_name(f"sheets-{method}"))
         graded[method] = edit_labels.graded_references(graders, images, kept)
         print(f"\nReferences by {method} edits")
@@ -63,6 +65,8 @@ def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: i
     adults = list(parallel_map(editor.face_at, latents))
     before = graders.grade([adult.shot.image for adult in adults])
     print_selection(editor, graders, candidates, before)
+
+    edit_trials.print_floor(before, graders.grade([adult.shot.image[:, ::-1].copy() for adult in adults]))
 
     edited = []
     for kind in ("age", "pose", "race"):

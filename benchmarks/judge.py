@@ -1,8 +1,9 @@
 """The judge: small heads on DINOv2 for age, race and gender. It grades edits and never steers one.
 
-It shares nothing with the meter but the training photographs, and aligns with YuNet.
+It aligns with YuNet. It shares its photographs with the meter, and the form of its heads with the meter's tutor.
 """
 
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,18 +14,19 @@ import torch
 import typer
 from torch import Tensor, nn
 
-from benchmarks.judge_heads import even_photographs, fit_heads, window
 from explorer import pictures
 from explorer.files import cached_arrays
 from explorer.groups import RACES
-from explorer.readings import MALE, age_of, race_chances
+from explorer.readings import demographics_of, race_chances
 from training.features import Features
+from training.networks import imagenet_scaled
+from training.photograph_heads import even_photographs, fit_heads, window
 from training.photographs import race_name
 from training.teachers import Teachers
 
 BACKBONE = "facebook/dinov2-small"
 LAYERS = (6, 9, 12)
-IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+SIDE = 126
 
 
 class Backbone(nn.Module):
@@ -35,25 +37,20 @@ class Backbone(nn.Module):
         self.dino = Dinov2Model.from_pretrained(BACKBONE, use_safetensors=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        mean, spread = x.new_tensor([IMAGENET_MEAN, IMAGENET_SPREAD])[..., None, None]
-        states = self.dino(((x + 1) / 2 - mean) / spread, output_hidden_states=True).hidden_states
+        states = self.dino(imagenet_scaled(x), output_hidden_states=True).hidden_states
         tokens = [self.dino.layernorm(states[layer]) for layer in LAYERS]
         return torch.cat([part for each in tokens for part in (each[:, 0], each[:, 1:].mean(1))], 1)
 
 
 class Judge:
     def __init__(self, work: Path) -> None:
-        self._folder, self._features = work / "judge", Features(Backbone(), window)
+        self._folder, self._features = work / "judge", Features(Backbone(), SIDE)
         faces = even_photographs(work)
-        self._heads = fit_heads(self._features.of_table(faces, self._folder / "photographs"), faces)
+        self._heads = fit_heads(self._features.of_table(faces, window, self._folder / "photographs"), faces)
 
     def judge(self, faces: Iterator[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
-        readings = self._heads(torch.from_numpy(self._features.of(faces))).numpy()
-        chances = race_chances(readings)
-        verdicts = {"age": age_of(readings), "gender": np.where(readings[:, MALE] > 0, "male", "female")}
-        return pd.DataFrame(
-            verdicts | {"race": np.array(RACES)[chances.argmax(1)]} | dict(zip(RACES, chances.T, strict=True))
-        )
+        readings = self._heads(torch.from_numpy(self._features.of(faces, window))).numpy()
+        return pd.DataFrame(demographics_of(readings) | dict(zip(RACES, race_chances(readings).T, strict=True)))
 
     def on_photographs(self, grading: Path, teachers: Teachers) -> dict:
         """Its own accuracy on the grading photographs in which YuNet finds a face."""
@@ -76,7 +73,8 @@ class Judge:
             }
             return {"figures": json.dumps(figures)}
 
-        return json.loads(str(cached_arrays(self._folder / "grades.npz", grade)["figures"]))
+        key = hashlib.sha256(b"".join(each.numpy().tobytes() for each in self._heads.parameters())).hexdigest()[:16]
+        return json.loads(str(cached_arrays(self._folder / f"grades-{key}.npz", grade)["figures"]))
 
 
 def main(work: Path, teachers: Path, grading: Path) -> None:

@@ -1,7 +1,8 @@
 """The batch job: plan, export and benchmark a data set. Each step resumes where it stopped."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -9,17 +10,17 @@ import pandas as pd
 from explorer.benchmark.report import write_report
 from explorer.benchmark.results import score_export
 from explorer.dataset.card import write_card
+from explorer.dataset.cluster import workers_at
 from explorer.dataset.estimate import disk_needed
 from explorer.dataset.export import export, save_plan
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import Plan, make_plan
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.verification import find_problems
-from explorer.editor import Editor
+from explorer.dataset.workers import Workers
 from explorer.errors import ExplorerError, explained_os_errors
-from explorer.files import read_versioned_json, write_versioned_json
+from explorer.files import files_under, read_versioned_json, write_versioned_json
 from explorer.models.recognizer import Recognizer, load_recognizer, load_recorded
-from explorer.models.runtime import has_bf16
 from explorer.progress import Progress, silent
 
 RECORD_FORMAT = 1
@@ -46,7 +47,7 @@ def _record(folder: DataSetFolder, recognizers: list[Recognizer]) -> None:
 
 
 def _check_room(folder: DataSetFolder, recipe: Recipe) -> None:
-    present = sum(path.stat().st_size for path in folder.path.rglob("*") if path.is_file())
+    present = sum(path.stat().st_size for path in files_under(folder.path) if path.is_file())
     free = shutil.disk_usage(
         next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
     ).free
@@ -64,13 +65,18 @@ def _recipe_for(folder: DataSetFolder, recipe: Recipe | None) -> Recipe:
     return recipe
 
 
-def _planner() -> Editor:
-    # Always float32, so that a recipe gives the same subjects on processors with and without bf16.
-    return Editor(parallel=True, precision="f32")
+@contextmanager
+def _begun(folder: DataSetFolder, recipe: Recipe, device: str, ray: str | None) -> Iterator[Workers]:
+    with workers_at(ray, device) as workers:
+        # The models load first, so that a failure to get them leaves no folder behind.
+        models = workers.editor().model_hashes()
+        with folder.locked():
+            folder.begin(recipe, models)
+            yield workers
 
 
-def _plan(folder: DataSetFolder, editor: Editor, decisions: dict[str, str], progress: Progress) -> Plan:
-    planned = make_plan(folder, editor, decisions, progress)
+def _plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str], progress: Progress) -> Plan:
+    planned = make_plan(folder, workers, decisions, progress)
     save_plan(folder, planned)
     return planned
 
@@ -83,37 +89,49 @@ def _score(folder: DataSetFolder, recognizers: list[Recognizer], progress: Progr
 
 
 @explained_os_errors()
-def plan(folder: Folder, recipe: Recipe | None = None, progress: Progress = silent) -> pd.DataFrame:
+def plan(
+    folder: Folder,
+    recipe: Recipe | None = None,
+    progress: Progress = silent,
+    *,
+    device: str = "auto",
+    ray: str | None = None,
+) -> pd.DataFrame:
     """Choose the subjects without exporting them, so that they can be reviewed first.
 
     Returns every candidate with its `status`.
     """
     data_set = DataSetFolder(folder)
-    recipe, editor = _recipe_for(data_set, recipe), _planner()
-    with data_set.locked():
-        data_set.begin(recipe, editor.model_hashes())
-        return _plan(data_set, editor, data_set.reviews.decisions(), progress).candidates
+    recipe = _recipe_for(data_set, recipe)
+    with _begun(data_set, recipe, device, ray) as workers:
+        return _plan(data_set, workers, data_set.reviews.decisions(), progress).candidates
 
 
 @explained_os_errors()
 def build(
-    folder: Folder, recipe: Recipe | None = None, recognizers: Sequence[str] = (), progress: Progress = silent
+    folder: Folder,
+    recipe: Recipe | None = None,
+    recognizers: Sequence[str] = (),
+    progress: Progress = silent,
+    *,
+    device: str = "auto",
+    ray: str | None = None,
 ) -> pd.DataFrame:
     """Export a data set and benchmark it, and return the metrics.
 
     On a folder that already holds this recipe's data set it resumes, repairs, and applies the
-    review. With no recipe it takes the folder's own, or else the default.
+    review. With no recipe it takes the folder's own, or else the default. `ray` is the
+    address of a cluster to render on.
     """
     data_set = DataSetFolder(folder)
     recipe = _recipe_for(data_set, recipe)
     _check_room(data_set, recipe)
-    chosen, editor = choose_recognizers(data_set, recognizers), _planner()
-    with data_set.locked():
-        data_set.begin(recipe, editor.model_hashes())
+    chosen = choose_recognizers(data_set, recognizers)
+    with _begun(data_set, recipe, device, ray) as workers:
         _record(data_set, chosen)
         decisions = data_set.reviews.decisions()
-        planned = _plan(data_set, editor, decisions, progress)
-        export(data_set, Editor(parallel=True) if has_bf16() else editor, planned, decisions, progress)
+        planned = _plan(data_set, workers, decisions, progress)
+        export(data_set, workers, planned, decisions, progress)
         write_card(data_set)
         return _score(data_set, chosen, progress)
 

@@ -28,6 +28,7 @@ progress = TerminalProgress()
 MODEL_HELP = "arcface-mini, w600k_mbf, w600k_r50, an ONNX file, its folder, or hf://owner/repo/file."
 DataSet = Annotated[Path, Argument(metavar="DIR", help="The data set's folder.")]
 OneRecognizer = Annotated[str | None, Option("--recognizer", metavar="MODEL", help=MODEL_HELP)]
+Device = Annotated[str, Option(help="What renders: auto, cpu, cuda or mps.")]
 Recognizers = Annotated[
     list[str] | None, Option("--recognizer", metavar="MODEL", help=f"{MODEL_HELP} Repeat for several.")
 ]
@@ -57,11 +58,12 @@ def app(
     ] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")] = None,
     recognizer: OneRecognizer = None,
+    device: Device = "auto",
 ) -> None:
     """Explore, review and build in a browser."""
     from explorer.ui.page import serve
 
-    serve(workspace, port, recognizer)
+    serve(workspace, port, recognizer, device)
 
 
 @cli.command()
@@ -79,6 +81,7 @@ def face(
     boundaries: Annotated[
         Path | None, Option(metavar="DIR", help="From train-boundaries. Default: the shipped ones.")
     ] = None,
+    device: Device = "auto",
 ) -> None:
     """Render one face. A setting left out stays as the seed has it."""
     from explorer.latent.settings import Settings
@@ -90,7 +93,7 @@ def face(
     from explorer.editor import Editor
     from explorer.files import write_file
 
-    editor = Editor(boundaries=boundaries)
+    editor = Editor(boundaries=boundaries, device=device)
     original = editor.original(seed)
     edited = editor.edit(original, settings)
     image = editor.generator.render(edited.latent, size)
@@ -110,6 +113,8 @@ def build(
     plan_only: Annotated[
         bool, Option("--plan-only", help="Stop once the subjects are chosen, to review them.")
     ] = False,
+    device: Device = "auto",
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Render on a Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Export a balanced data set and its benchmark. Run it again to resume."""
     from explorer import building
@@ -121,10 +126,10 @@ def build(
     chosen = base.changed(subjects=subjects, seed=seed, size=size)
     say(f"{chosen.image_count:,} images. {balance_note(chosen)}")
     if plan_only:
-        building.plan(folder, chosen, progress)
+        building.plan(folder, chosen, progress, device=device, ray=ray)
         say(f"Review the subjects with: face-explorer app --workspace {folder.absolute().parent}")
     else:
-        show_metrics(folder, building.build(folder, chosen, recognizers or (), progress))
+        show_metrics(folder, building.build(folder, chosen, recognizers or (), progress, device=device, ray=ray))
 
 
 @cli.command()
@@ -238,13 +243,14 @@ def train_boundaries(
     generator: Annotated[str, Option(metavar="MODEL", help="Only mobilestylegan is known.")] = "mobilestylegan",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR")] = Path("trained-boundaries"),
     faces: Annotated[int, Option(help="How many to render and measure for the SVMs.")] = 20_000,
+    device: Device = "auto",
 ) -> None:
     """Fit a generator's boundaries, probe and PCA. Run it again to resume."""
     from explorer import preparation
     from explorer.models.generator import DEFAULT_GENERATOR
 
     check_choice("generator", generator, [DEFAULT_GENERATOR])
-    space = preparation.train_boundaries(faces, progress)
+    space = preparation.train_boundaries(faces, progress, device)
     space.save(output)
     for name, boundary in space.boundaries.items():
         print(f"{name}: {boundary.accuracy:.1%} of held-out extreme faces on the right side")

@@ -13,7 +13,8 @@ from explorer.latent.space import CARD, load_space
 from explorer.latent.straight import straight_path
 from explorer.latent.targets import misfit, misses, target_for
 from explorer.models import store
-from explorer.models.camera import Camera, Shot
+from explorer.models.camera import ASSETS, Camera, Shot
+from explorer.models.generator import Generator
 from explorer.models.quality import Quality
 
 Method = Literal["solved", "conditioned", "straight"]
@@ -40,9 +41,16 @@ class Face(NamedTuple):
 
 
 class Editor:
-    def __init__(self, parallel: bool = False, precision: str | None = None, boundaries: Path | None = None) -> None:
-        self.camera = Camera(parallel, precision)
-        self.generator = generator = self.camera.generator
+    def __init__(
+        self,
+        parallel: bool = False,
+        precision: str | None = None,
+        boundaries: Path | None = None,
+        exact: bool = False,
+        device: str = "auto",
+    ) -> None:
+        self.generator = generator = Generator(parallel, precision, exact, device)
+        self.camera = Camera(generator)
         self._boundaries = boundaries or store.shipped("boundaries") / generator.name
         self.space = load_space(self._boundaries, generator.name, generator.sha256)
         self.quality = Quality(parallel)
@@ -50,7 +58,7 @@ class Editor:
     def model_hashes(self) -> dict[str, str]:
         """Of everything that decides which faces come out."""
         hashes = {"generator": self.generator.sha256, "boundaries": sha256(self._boundaries / CARD)}
-        return hashes | store.asset_hashes("locator.onnx", "meter.onnx", "arcface-mini.onnx", "quality.json")
+        return hashes | store.asset_hashes(*ASSETS, "arcface-mini.onnx", "quality.json")
 
     def _face(self, path: list[np.ndarray], shot: Shot, settings: Settings) -> Face:
         return Face(path, shot, settings, *self.quality.assess(shot.crop))
@@ -59,7 +67,7 @@ class Editor:
         return self.face_at(self.space.population.truncate(self.generator.latents([seed])[0], truncation))
 
     def face_at(self, w: np.ndarray) -> Face:
-        return self._face([w], self.camera.exact(w), Settings())
+        return self._face([w], self.camera.shoot(w), Settings())
 
     def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
         """The edit's path as predicted, with nothing rendered."""
@@ -80,14 +88,14 @@ class Editor:
             return start._replace(path=[start.latent], settings=settings)
         if method != "solved":
             path = self.sketch(start, settings, method)
-            return self._face(path, self.camera.exact(path[-1]), settings)
+            return self._face(path, self.camera.shoot(path[-1]), settings)
 
         target = target_for(self.space, start.latent, start.shot.reading, settings)
         walk = Walk(self.space, start.latent, target)
         attempts: list[tuple[float, int, Shot]] = []
         shot = start.shot
         while len(attempts) < MOST_RENDERS:
-            shot = self.camera.exact(walk.advance(shot.reading))
+            shot = self.camera.shoot(walk.advance(shot.reading))
             attempts.append((misfit(shot.reading, settings, target), len(walk.path), shot))
             if attempts[-1][0] <= 1:
                 break

@@ -10,7 +10,7 @@ import numpy as np
 from explorer.dataset.balancing import quotas
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.sampling import Sampler
-from explorer.editor import Editor, Face
+from explorer.editor import Editor
 from explorer.files import cached_arrays
 from explorer.latent.settings import Settings
 from explorer.models.camera import Shot
@@ -62,31 +62,21 @@ class Explorer:
     def stranger_count(self) -> int:
         return len(self._embeddings)
 
-    def _view(self, seed: int, edited: Shot, path: list[np.ndarray], warnings: list[str]) -> View:
-        original = self.original(seed).shot
-        embedding = self.recognizer.embed(edited.crop)
-        seeds, images, similarities = (
-            self._strangers["seeds"],
-            self._strangers["images"],
-            self._embeddings @ embedding,
-        )
-        nearest = [row for row in np.argsort(-similarities) if seeds[row] != seed][:NEAREST]
-        strangers = [Stranger(int(seeds[row]), images[row], float(similarities[row])) for row in nearest]
-        return View(
-            original,
-            edited,
-            path,
-            float(self.recognizer.embed(original.crop) @ embedding),
-            strangers,
-            warnings,
-        )
-
-    def preview(self, seed: int, settings: Settings) -> View:
-        """Quick and rough: the predicted path, drawn by the draft head."""
-        path = self.editor.sketch(self.original(seed), settings)
-        return self._view(seed, self.editor.camera.draft(path[-1]), path, [])
+    def preview(self, seed: int, settings: Settings) -> np.ndarray:
+        """Quick and rough: the predicted end of the edit, drawn by the draft head."""
+        return self.editor.generator.draft(self.editor.sketch(self.original(seed), settings)[-1])
 
     def view(self, seed: int, settings: Settings) -> View:
-        original: Face = self.original(seed)
+        original = self.original(seed)
         face = self.editor.edit(original, settings)
-        return self._view(seed, face.shot, face.path, self.editor.warnings(original, face))
+        embedding = self.recognizer.embed(face.shot.crop)
+        seeds, images, similarities = self._strangers["seeds"], self._strangers["images"], self._embeddings @ embedding
+        nearest = [row for row in np.argsort(-similarities) if seeds[row] != seed][:NEAREST]
+        return View(
+            original.shot,
+            face.shot,
+            face.path,
+            float(self.recognizer.embed(original.shot.crop) @ embedding),
+            [Stranger(int(seeds[row]), images[row], float(similarities[row])) for row in nearest],
+            self.editor.warnings(original, face),
+        )

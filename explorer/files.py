@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator
@@ -24,6 +25,11 @@ PARTIAL_SUFFIX = ".partial"
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Unlike `Path.rglob`, it does not remember every path that it has given."""
+    return (Path(place, name) for place, _, names in os.walk(folder) for name in names)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from explorer.benchmark.embeddings import embed_pictures
+from explorer.benchmark.embeddings import PICTURE_COLUMNS, embed_pictures
 from explorer.building import choose_recognizers
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.leakage import Leakage, nearest_photographs, nearest_strangers
@@ -105,7 +105,8 @@ def leakage(
     Photographs in one subfolder are one person's. Those that lie loose are each someone else's.
     """
     data_set, root = DataSetFolder(folder), Path(photographs)
-    metadata = data_set.metadata()
+    parts = data_set.metadata_parts(["subject", "age_group", "variation", *PICTURE_COLUMNS])
+    references = pd.concat(part[part["variation"] == REFERENCE] for part in parts)
     files = list_photographs([root])
     model = choose_recognizers(data_set, [recognizer] if recognizer else [])[0]
     done, problems = _each_face(files, model.embed, progress)
@@ -113,7 +114,6 @@ def leakage(
     if people.max() == 0:
         raise ExplorerError(f"{root} needs photographs of at least two people: loose, or in a subfolder for each.")
     real = np.stack(list(done.values()))
-    references = metadata[metadata["variation"] == REFERENCE]
     real_nearest = nearest_strangers(real, people)
     synthetic = embed_pictures(data_set, model, references)
     nearest = nearest_photographs(references, synthetic, list(map(_as_cell, done)), real, real_nearest)

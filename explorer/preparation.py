@@ -19,8 +19,8 @@ from explorer.latent.space import LatentSpace
 from explorer.latent.straight import BOUNDARY_CHANNELS
 from explorer.latent.targets import target_for
 from explorer.models import store
-from explorer.models.camera import Camera
-from explorer.models.generator import DRAFT_WEIGHTS, Generator
+from explorer.models.camera import ASSETS, Camera
+from explorer.models.generator import Generator
 from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, silent, tracked
 from explorer.readings import CHANNELS, MALE, age_of, race_chances
@@ -46,13 +46,13 @@ class Measured(NamedTuple):
 
 def _measure(camera: Camera, latents: np.ndarray, stage: str, progress: Progress) -> Measured:
     """Saved in chunks under the models' and latents' hash, so that a stopped run resumes."""
-    assets = store.asset_hashes(DRAFT_WEIGHTS, "locator.onnx", "meter.onnx").values()
+    assets = store.asset_hashes(*ASSETS).values()
     models = " ".join([*assets, camera.generator.sha256])
 
     def chunk(part: np.ndarray) -> np.ndarray:
         key = hashlib.sha256(models.encode() + part.tobytes()).hexdigest()[:24]
         saved = store.cache_folder() / "readings" / f"{key}.npz"
-        return cached_arrays(saved, lambda: {"readings": [camera.draft(w).reading for w in part]})["readings"]
+        return cached_arrays(saved, lambda: {"readings": [camera.shoot(w).reading for w in part]})["readings"]
 
     parts = np.split(latents, range(CHUNK, len(latents), CHUNK))
     return Measured(latents, np.concatenate(list(tracked(parallel_map(chunk, parts), stage, len(parts), progress))))
@@ -117,12 +117,12 @@ def _random_edits(space: LatentSpace, faces: Measured, count: int, rng: np.rando
     return np.stack(edits)
 
 
-def train_boundaries(faces: int = 20_000, progress: Progress = silent) -> LatentSpace:
+def train_boundaries(faces: int = 20_000, progress: Progress = silent, device: str = "auto") -> LatentSpace:
     """The SVMs see `faces` unedited faces. The probe also sees a third as many edited ones, so that
     it knows the ground that edits cross."""
     if not FEWEST_FACES <= faces <= POPULATION_SIZE // 2:
         raise ExplorerError(f"Train on {FEWEST_FACES} to {POPULATION_SIZE // 2:,} faces, not {faces:,}.")
-    camera, rng = Camera(parallel=True), np.random.default_rng(0)
+    camera, rng = Camera(Generator(parallel=True, device=device)), np.random.default_rng(0)
     population, pool = _sample(camera.generator, min(POPULATION_SIZE, 15 * faces), rng, progress)
     unedited = _unedited_faces(camera, population, pool, faces, progress)
     latents, readings = unedited

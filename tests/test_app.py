@@ -4,11 +4,7 @@ import http.client
 import os
 import re
 import shutil
-import socket
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -16,31 +12,12 @@ from playwright.sync_api import expect, sync_playwright
 from explorer import api
 from explorer.dataset.folder import DataSetFolder
 from explorer.models.recognizer import BUILT_IN
+from tests.app_server import CHROMIUM, Server
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="no Chromium on PATH or in the CHROMIUM variable"
 )
 expect.set_options(timeout=60_000)
-
-
-class Server:
-    def __init__(self, workspace):
-        self.workspace = workspace
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.address = f"http://127.0.0.1:{self.port}"
-
-    def start(self):
-        options = ["--workspace", self.workspace, "--port", str(self.port), "--recognizer", BUILT_IN]
-        script = Path(__file__).parents[1] / "app.py"
-        self.process = subprocess.Popen([sys.executable, script, *options], stdout=subprocess.PIPE, text=True)
-        assert any(self.address in line for line in self.process.stdout)
-
-    def kill(self):
-        self.process.kill()
-        self.process.communicate()
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +49,7 @@ def page(browser, server):
 
 
 def settled(page, text=""):
-    expect(page.locator("#faces [data-state=final] #edited figcaption")).to_contain_text(text)
+    expect(page.locator("html:not([data-preview]) #edited figcaption")).to_contain_text(text)
 
 
 def open_tab(page, name):
@@ -109,6 +86,22 @@ def test_explore(page):
     click(page, "Shuffle")
     expect(page.locator("#original img")).not_to_have_attribute("src", original)
     expect(page.locator("#similarity")).to_have_text("1.00")
+
+
+def test_a_preview_follows_the_slider_until_the_full_picture_replaces_it(page):
+    settled(page)
+    held = []
+    page.route("**/queue/join*", lambda route: held.append(route))
+    for degrees in ("-30", "10", "25"):
+        page.locator("#yaw input[type=number]").fill(degrees)
+    expect(page.locator("html")).to_have_attribute("data-preview", re.compile("yaw=25&"))
+    expect(page.locator("#edited img")).to_have_css("content", re.compile("blob:"))
+    expect(page.locator("#edited small")).to_be_visible()
+
+    page.unroute("**/queue/join*")
+    settled(page, re.compile("yaw 2[2-8]°"))
+    expect(page.locator("#edited small")).to_be_hidden()
+    assert held and page.request.get(f"{page.url}preview?seed=-1").status == 400
 
 
 def test_review_survives_a_kill_and_the_export_obeys_it(page, server):

@@ -173,12 +173,28 @@ def test_who_is_kept(reasons, decision, nearest, status):
 
 
 def test_a_second_recogniser_renders_nothing_and_is_remembered(copy, tmp_path, monkeypatch, run):
-    monkeypatch.delattr(Generator, "render")
+    monkeypatch.delattr(Generator, "render_many")
     write_model(tmp_path / "mine.onnx")
     status, out, _ = run("benchmark", copy.path, "--recognizer", BUILT_IN, "--recognizer", tmp_path / "mine.onnx")
     assert status == 0 and "mine" in out and BUILT_IN in out
     assert set(api.benchmark(copy.path)["recognizer"]) == {BUILT_IN, "mine"}
     assert not any(str(tmp_path).encode() in path.read_bytes() for path in copy.exported_files())
+
+
+def test_exact_rendering_draws_the_same_subjects_with_the_whole_network(recipe, built, tmp_path):
+    api.build(tmp_path / "exact", recipe.changed(rendering="exact"), [BUILT_IN])
+    folder = DataSetFolder(tmp_path / "exact")
+    assert folder.subjects().equals(built.subjects())
+    row = folder.metadata().iloc[0]
+    whole = Generator(parallel=True, exact=True).render(np.load(folder.latents_file(row.subject))[0, 0], 128)
+    assert np.array_equal(Image.open(folder.path / row.file_name), whole)
+    assert not np.array_equal(Image.open(built.path / row.file_name), whole)
+
+
+def test_results_do_not_depend_on_how_much_is_held_at_once(built, copy, monkeypatch):
+    monkeypatch.setattr("explorer.dataset.folder.SUBJECTS_A_PART", 2)
+    api.benchmark(copy.path)
+    assert contents(copy) == contents(built) and api.verify(copy.path) == []
 
 
 def test_the_published_edits_can_be_chosen(recipe, built, tmp_path):

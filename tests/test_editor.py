@@ -36,7 +36,7 @@ def test_a_race_edit_goes_as_far_as_asked_and_keeps_gender(editor, original):
 
 def test_most_uncorrected_sad_probes_read_as_sad(editor):
     latents = [editor.sketch(editor.original(seed), Settings(smile=-0.6))[-1] for seed in range(9)]
-    assert np.median([measured(editor.camera.exact(w).reading)["smile"] for w in latents]) < -0.2
+    assert np.median([measured(editor.camera.shoot(w).reading)["smile"] for w in latents]) < -0.2
 
 
 def test_the_meter_sees_glasses_and_hats(editor, original):
@@ -56,7 +56,7 @@ def test_a_face_depends_on_its_settings_and_not_on_what_came_before(editor, orig
 
 def test_signs_hold_in_the_pixels(editor, original):
     def shot(**settings):
-        return editor.camera.exact(editor.sketch(original, Settings(**settings))[-1])
+        return editor.camera.shoot(editor.sketch(original, Settings(**settings))[-1])
 
     def nose_from_eyes(**settings):
         landmarks = shot(**settings).landmarks

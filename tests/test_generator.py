@@ -1,15 +1,24 @@
+import shutil
 import subprocess
 import sys
+from itertools import product
 
 import cv2
 import numpy as np
 import pytest
 import torch
 
-from explorer.models import runtime, store
-from explorer.models.generator import Generator
+from explorer.api import ExplorerError, Settings
+from explorer.groups import RACES
+from explorer.models import devices, runtime, store
+from explorer.models.generator import Generator, resized
 from explorer.models.mobilestylegan import load_synthesis
 from explorer.models.mobilestylegan_weights import makers_graph
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return Generator(exact=True)
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +41,45 @@ def test_the_torch_module_equals_the_makers_graph(editor, makers):
     assert np.abs(load_synthesis(editor.generator.wheel)(torch.from_numpy(w)).numpy() - picture).max() < 1e-4
 
 
-def test_the_fast_path_equals_the_makers_graph(editor, makers):
+def test_the_exact_path_equals_the_makers_graph(exact, makers):
     w, picture = makers
     expected = np.clip(picture[0].transpose(1, 2, 0) * 127.5 + 128, 0, 255).astype(np.uint8)
-    assert cv2.absdiff(editor.generator.render(w[0], 1024), expected).max() <= 1
+    assert cv2.absdiff(exact.render(w[0], 1024), expected).max() <= 1
+    assert cv2.absdiff(exact.render(w[0]), resized(expected, 256)).max() <= 1
+
+
+def test_fast_pictures_keep_close_to_exact_ones_in_every_race_and_at_every_age(editor, exact):
+    latents = [
+        editor.sketch(editor.original(seed), Settings(age=age, race=race))[-1]
+        for seed, (race, age) in enumerate(product(RACES, (3, 12, 40)))
+    ]
+    pairs = list(zip(Generator().render_many(latents), exact.render_many(latents), strict=True))
+    embeddings = np.array(
+        [[editor.quality.assess(editor.camera.measure(each).crop)[1] for each in pair] for pair in pairs]
+    )
+    assert 30 < np.mean([cv2.PSNR(*pair) for pair in pairs]) < 60
+    assert embeddings.prod(1).sum(1).min() > 0.97
+
+
+def test_the_gpu_path_draws_the_same_faces_in_batches(editor, monkeypatch):
+    monkeypatch.setattr(devices, "BATCH", 2)
+    monkeypatch.setattr("explorer.models.generator.CPU", "none, so that torch draws on the CPU")
+    latents = editor.generator.latents(range(3))
+    drawn = Generator(device="cpu").render_many(latents, 128)
+    assert np.abs(np.array(drawn, int) - editor.generator.render_many(latents, 128)).max() <= 1
+
+
+def test_a_gpu_is_chosen_where_there_is_one_and_refused_where_there_is_none(monkeypatch):
+    choose = devices.choose_device.__wrapped__
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert [choose(name) for name in ("auto", "cuda", "cpu")] == ["cuda", "cuda", "cpu"]
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert choose("auto") == "cpu"
+    for name, cause in (("cuda", "not available"), ("mps", "not available"), ("cdua", "Did you mean cuda")):
+        with pytest.raises(ExplorerError, match=cause):
+            choose(name)
 
 
 @pytest.mark.skipif(not runtime.has_bf16(), reason="this processor has no bf16")

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -52,6 +53,29 @@ def test_rates_equal_the_definitions_on_tied_scores(seed):
     assert eer(counted) == np.mean(min(rates, key=lambda pair: abs(pair[0] - pair[1])))
     assert fnmr_at_fmr(counted, "0.01") == next(fnmr for fmr, fnmr in rates if fmr <= 0.01)
     assert set(zip(*det_points(counted), strict=True)) <= set(rates)
+
+
+@pytest.mark.parametrize("block", [2, 1000])
+def test_each_picture_meets_one_picture_of_every_other_subject(block, monkeypatch):
+    monkeypatch.setattr("explorer.benchmark.pairs.BLOCK", block)
+    rng, count, pictures = np.random.default_rng(0), 9, 4
+    subjects = pd.DataFrame(
+        {"seed": range(count), "gender": ["female", "male", "male"] * 3, "race": ["asian"] * 7 + ["black"] * 2}
+    )
+    embeddings = rng.normal(size=(count, pictures, 3))
+    embeddings /= np.linalg.norm(embeddings, axis=2, keepdims=True)
+    shuffles = [np.random.default_rng(seed).permuted(np.tile(range(pictures), (2, 1)), axis=1) for seed in range(count)]
+    for (gender, race), counts in count_scores(embeddings, subjects).items():
+        members = [
+            row.Index for row in subjects.itertuples() if gender in ("all", row.gender) and race in ("all", row.race)
+        ]
+        expected = [
+            (embeddings[one, shuffles[one][0]] * embeddings[other, shuffles[other][1]]).sum(1)
+            for one, other in itertools.permutations(members, 2)
+        ]
+        mated = [embeddings[one, 1:] @ embeddings[one, 0] for one in members]
+        for found, wanted in zip(counts, (mated, expected), strict=True):
+            assert np.repeat(np.linspace(-1, 1, len(found)), found) == pytest.approx(np.sort(wanted, None), abs=1e-5)
 
 
 def test_pairs_follow_the_protocol():

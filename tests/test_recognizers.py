@@ -83,7 +83,7 @@ def test_alignment_undoes_a_known_transform():
 def test_the_built_in_model_tells_people_apart(editor):
     recognizer, faces = load_recognizer(BUILT_IN), [editor.original(seed) for seed in range(4)]
     plain = np.stack([recognizer.embed(face.shot.crop) for face in faces])
-    turned = [editor.camera.exact(editor.sketch(face, Settings(yaw=20))[-1]) for face in faces]
+    turned = [editor.camera.shoot(editor.sketch(face, Settings(yaw=20))[-1]) for face in faces]
     similarities = plain @ np.stack([recognizer.embed(shot.crop) for shot in turned]).T
     assert np.diag(similarities).min() > similarities[~np.eye(4, dtype=bool)].max()
 

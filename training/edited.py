@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 import typer
@@ -13,13 +12,12 @@ from explorer.latent.solver import Walk
 from explorer.latent.targets import target_for
 from explorer.models.runtime import parallel_map
 from explorer.preparation import random_settings, rare_faces
-from training.faces import LANDMARK_COLUMNS
+from training.faces import saved_face
 from training.teachers import Teachers
 
 FIRST_SEED = 3_400_000_000
 CHUNK = 800
 SCREENED_A_FACE = 20
-EXACT_EVERY = 4
 EDITED_SHARE = 0.75
 # So that the meter also meets heads that are too young or too old for their skin.
 GROWTH_JITTER = 0.15
@@ -40,20 +38,18 @@ def chunk_latents(editor: Editor, number: int) -> np.ndarray:
     return latents
 
 
-def main(work: Path, teachers: Path, faces: int = 8000) -> None:
+def load_edited(work: Path) -> pd.DataFrame:
+    return pd.concat(map(pd.read_parquet, sorted((work / "edited").glob("*.parquet"))), ignore_index=True)
+
+
+def main(work: Path, teachers: Path, faces: int = 6400) -> None:
     editor, labellers, folder = Editor(parallel=True), Teachers(teachers), work / "edited"
-    folder.mkdir(parents=True, exist_ok=True)
 
     def labelled(face: tuple[int, np.ndarray]) -> dict:
         number, w = face
-        shot = editor.camera.draft(w) if number % EXACT_EVERY else editor.camera.exact(w)
-        path = folder / f"{number}.jpg"
-        cv2.imwrite(str(path), shot.image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 97])
-        return (
-            {"path": str(path), "source": "edited"}
-            | labellers.pose_and_expression(shot.image)
-            | dict(zip(LANDMARK_COLUMNS, shot.landmarks.ravel(), strict=True))
-        )
+        shot = editor.camera.shoot(w)
+        labels = labellers.pose_and_expression(shot.image)
+        return saved_face(folder / f"{number}.jpg", shot.image, shot.landmarks, source="edited", **labels)
 
     for chunk in tqdm(range(faces // CHUNK)):
         if not (table := folder / f"{chunk:03}.parquet").exists():

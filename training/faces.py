@@ -1,6 +1,7 @@
 """The table of training faces: a row a picture, with its landmarks and whatever labels it has."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,6 +18,13 @@ def read_rgb(path: str | Path) -> np.ndarray:
     if image is None:
         raise SystemExit(f"{path} is not a picture.")
     return image
+
+
+def saved_face(path: Path, image: np.ndarray, landmarks: np.ndarray, **labels: Any) -> dict[str, Any]:
+    """Writes a generated face, and returns its row."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cv2.imwrite(str(path), image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 97])
+    return {"path": str(path)} | labels | dict(zip(LANDMARK_COLUMNS, landmarks.ravel(), strict=True))
 
 
 def load_faces(work: Path) -> pd.DataFrame:

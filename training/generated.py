@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 import typer
@@ -10,13 +9,12 @@ from sklearn.linear_model import Ridge
 from tqdm import tqdm
 
 from explorer.models.generator import Generator
-from training.faces import LANDMARK_COLUMNS
+from training.faces import saved_face
 from training.teachers import Teachers
 
 FIRST_SEED = 3_100_000_000
 # How far a varied face is pushed, in standard deviations of each label.
 PUSHES = {"yaw": 1.3, "pitch": 1.5, "happy": 1.0, "sad": 2.0, "light": 1.5}
-EXACT_EVERY = 12
 
 
 def labelled(work: Path, teachers: Teachers, name: str, seeds: range, latents: np.ndarray) -> pd.DataFrame:
@@ -24,19 +22,12 @@ def labelled(work: Path, teachers: Teachers, name: str, seeds: range, latents: n
     if table.exists():
         return pd.read_parquet(table)
     generator, rows = Generator(), []
-    (work / "generated").mkdir(parents=True, exist_ok=True)
     for seed, w in zip(tqdm(seeds, mininterval=20), latents, strict=True):
-        # The meter reads both drafts and exact renders, so it learns from both.
-        image = generator.draft(w) if seed % EXACT_EVERY else generator.render(w)
+        image = generator.render(w)
         if (landmarks := teachers.landmarks(image)) is not None:
+            labels = teachers.pose_and_expression(image) | {"light": teachers.light(image) if seed % 2 else np.nan}
             path = work / "generated" / f"{seed}-{name}.jpg"
-            cv2.imwrite(str(path), image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 97])
-            light = teachers.light(image) if seed % 2 else np.nan
-            rows.append(
-                {"path": str(path), "source": "generated", "seed": seed, "light": light}
-                | teachers.pose_and_expression(image)
-                | dict(zip(LANDMARK_COLUMNS, landmarks.ravel(), strict=True))
-            )
+            rows.append(saved_face(path, image, landmarks, source="generated", seed=seed, **labels))
     faces = pd.DataFrame(rows)
     faces.to_parquet(table)
     return faces

@@ -12,6 +12,7 @@ from explorer import pictures
 from explorer.benchmark.metrics import Scores, summarise
 from explorer.models.alignment import align
 from explorer.models.camera import Camera
+from explorer.models.generator import Generator
 from explorer.models.locator import Locator
 from explorer.models.meter import Meter
 from explorer.models.recognizer import BUILT_IN, load_recognizer
@@ -81,9 +82,9 @@ def grade_meter(grading: Path, every: int = 1) -> dict:
 
 
 def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
-    camera = Camera(parallel=True)
+    camera = Camera(Generator(parallel=True))
     latents = camera.generator.latents(range(FRESH_SEED, FRESH_SEED + faces))
-    shots = list(parallel_map(camera.exact, latents))
+    shots = list(parallel_map(camera.shoot, latents))
     ours = describe(np.stack([shot.reading for shot in shots]))
     theirs = pd.DataFrame([teachers.pose_and_expression(shot.image) for shot in shots])
     light = np.array([teachers.light(shot.image) for shot in shots]) / HARMONIC_AT_FULL_LIGHT

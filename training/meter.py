@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from explorer.models import runtime, store
-from explorer.readings import COVERING, HAPPY, LEARNT_CHANNELS, LIGHT, MIRROR_SIGNS, PITCH, ROOT_AGE, SAD, YAW
+from explorer.readings import HAPPY, LEARNT_CHANNELS, LIGHT, MIRROR_SIGNS, PITCH, ROOT_AGE, SAD, YAW
 from training.faces import jittered_crop, landmarks_of, load_faces
 from training.labels import age_bands_of, demographic_losses, targets_of
 from training.loop import train
@@ -19,7 +19,7 @@ from training.networks import ArcFaceMini, activation, as_batch, conv, export
 
 FROZEN_STAGES = 8
 BATCH = 48
-TAUGHT_WEIGHTS = {"root_age": 1.5, "light": 1.5, "glasses": 0.05, "hat": 0.05, "hand": 0.1}
+TAUGHT_WEIGHTS = {"root_age": 1.5, "light": 1.5}
 
 
 class MeterNetwork(nn.Module):
@@ -70,7 +70,7 @@ def fit(model: MeterNetwork, faces: pd.DataFrame, order: np.ndarray, rate: float
     paths, landmarks = faces["path"].to_numpy(), landmarks_of(faces)
     targets, bands = targets_of(faces), torch.from_numpy(age_bands_of(faces))
     taught = faces.reindex(columns=[f"taught_{name}" for name in LEARNT_CHANNELS]).to_numpy(np.float32)
-    taught_weights = torch.tensor([TAUGHT_WEIGHTS.get(name, 0.1) for name in LEARNT_CHANNELS])
+    taught_weights = torch.tensor([TAUGHT_WEIGHTS.get(name, 0.15) for name in LEARNT_CHANNELS])
     model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     frozen = runtime.Network(runtime.convert(model.frozen, torch.zeros(BATCH // 6, 3, 112, 112)))
 
@@ -88,8 +88,6 @@ def fit(model: MeterNetwork, faces: pd.DataFrame, order: np.ndarray, rate: float
         entropy = functional.binary_cross_entropy_with_logits(found, values.clamp(0, 1), reduction="none") * known
         error = (found - values).abs() * known
         departure = functional.smooth_l1_loss(found, lesson.nan_to_num(), reduction="none", beta=0.1) * ~lesson.isnan()
-        # Coverings are rare, and an absolute error would settle for the uncovered median.
-        departure[:, COVERING] = departure[:, COVERING].clone() ** 2
         return demographic_losses(found, wanted, bands[rows]) | {
             "pose": 0.1 * error[:, [YAW, PITCH]].sum(1).mean(),
             "expression": entropy[:, [HAPPY, SAD]].sum(1).mean(),

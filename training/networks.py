@@ -72,6 +72,12 @@ def as_batch(crops: list[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 127.5 - 1
 
 
+def imagenet_scaled(x: Tensor) -> Tensor:
+    """From −1..1 to what networks trained on ImageNet take."""
+    mean, spread = x.new_tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])[..., None, None]
+    return ((x + 1) / 2 - mean) / spread
+
+
 def exported_weights(path: Path) -> dict[str, Tensor]:
     """What `export` wrote, under the module's own names."""
     return {

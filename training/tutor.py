@@ -1,46 +1,36 @@
-"""The tutor: SigLIP, which gives the meter a second opinion on edited faces, from captions alone.
-
-It sees the whole head, and has learnt nothing from the meter's photographs.
-"""
+"""The tutor: SigLIP, which labels edited faces for the meter and the lookout."""
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import softmax
-from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
-from explorer.groups import RACES
+from explorer.models.generator import resized
 from explorer.readings import COVERINGS
 from training.features import Features
+from training.photograph_heads import even_photographs, fit_heads, window
 
 BACKBONE = "google/siglip-base-patch16-224"
 # Half the work of its own 224 px. At 112 px it no longer tells ages apart.
 SIDE = 160
+LAYERS, WIDTH = (6, 9, 12), 768
 # SigLIP's own temperature.
 LOGIT_SCALE = 117
-AGES = (*range(1, 19), 20, 22, 25, 30, 35, 40, 45, 50, 60, 70, 80)
-ADULTS, CHILDREN = ("man", "woman"), ("boy", "girl")
-RACE_WORDS = {
-    "asian": ("East Asian", "Chinese"),
-    "black": ("Black", "African"),
-    "indian": ("Indian", "South Asian"),
-    "latino_hispanic": ("Latino", "Mexican"),
-    "middle_eastern": ("Middle Eastern", "Arab"),
-    "white": ("White", "European"),
-}
 COVERING_WORDS = {
     "glasses": ("wearing glasses", "wearing sunglasses"),
     "hat": ("wearing a hat", "wearing a hood", "wearing a cap"),
     "hand": ("with a hand on their chin", "with their fingers in their mouth", "resting their head on their hands"),
+    "fringe": ("with hair covering their eyes", "with long bangs over their face"),
+    "bystander": ("next to another person", "being held by someone", "hugging someone"),
 }
 
 
 class Backbone(nn.Module):
+    """The embedding that captions are compared with, and then the mean token of some layers."""
+
     def __init__(self) -> None:
         from transformers import SiglipVisionModel
 
@@ -48,39 +38,41 @@ class Backbone(nn.Module):
         self.siglip = SiglipVisionModel.from_pretrained(BACKBONE, use_safetensors=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.siglip(x, interpolate_pos_encoding=True).pooler_output
+        found = self.siglip(x, interpolate_pos_encoding=True, output_hidden_states=True)
+        tokens = [nn.functional.layer_norm(found.hidden_states[layer], [WIDTH]).mean(1) for layer in LAYERS]
+        return torch.cat([found.pooler_output, *tokens], 1)
 
 
-def whole_picture(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+def whole_picture(image: np.ndarray, landmarks: np.ndarray, side: int) -> np.ndarray:
+    return resized(image, side)
+
+
+def demographics(work: Path, faces: pd.DataFrame) -> np.ndarray:
+    """Root age, male and the races, by heads fitted to the photographs: the mean of what they make
+    of the face alone and of the whole head."""
+    features, folder = Features(Backbone(), SIDE), work / "tutor"
+    photographs = even_photographs(work)
+    # Children matter most, and the tutor is slow, so a third of the adults are left out.
+    photographs = photographs[(photographs["youngest"] < 20) | (np.arange(len(photographs)) % 3 > 0)]
+    heads = fit_heads(features.of_table(photographs, window, folder / "photographs"), photographs)
+    views = (features.of_table(faces, view, folder / view.__name__) for view in (window, whole_picture))
+    return np.mean([heads(torch.from_numpy(seen)).numpy() for seen in views], axis=0)
 
 
 @torch.no_grad()
-def opinions(work: Path, faces: pd.DataFrame) -> pd.DataFrame:
-    """Root age, and the evidence for each race and covering, in logits above the typical face's."""
+def coverings(work: Path, faces: pd.DataFrame) -> np.ndarray:
+    """The evidence for each covering from captions alone, in logits above the typical face's."""
     from transformers import AutoTokenizer, SiglipTextModel
 
-    seen = normalize(Features(Backbone(), whole_picture).of_table(faces, work / "tutor" / "edited"))
+    seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "tutor" / whole_picture.__name__)
     tokenizer = AutoTokenizer.from_pretrained(BACKBONE)
     reader = SiglipTextModel.from_pretrained(BACKBONE, use_safetensors=True)
 
-    def fit(captions: list[str]) -> np.ndarray:
-        tokens = tokenizer(captions, padding="max_length", max_length=64, return_tensors="pt")
-        return LOGIT_SCALE * seen @ normalize(reader(**tokens).pooler_output.numpy()).T
-
-    def portraits(endings: tuple[str, ...]) -> np.ndarray:
+    def fit(endings: tuple[str, ...]) -> np.ndarray:
         people = ("man", "woman", "child", "baby")
-        return fit([f"a portrait photo of a {who} {ending}".strip() for ending in endings for who in people]).mean(1)
+        captions = [f"a portrait photo of a {who} {ending}".strip() for ending in endings for who in people]
+        tokens = tokenizer(captions, padding="max_length", max_length=64, return_tensors="pt")
+        return LOGIT_SCALE * normalize(seen[:, :WIDTH]) @ normalize(reader(**tokens).pooler_output.numpy()).mean(0)
 
-    ages = fit([f"a photo of a {age} year old {who}" for age in AGES for who in (CHILDREN if age < 18 else ADULTS)])
-    evidence, plain = pd.DataFrame(index=faces.index), portraits(("",))
-    for race in RACES:
-        captions = [f"a photo of a {word} {who}" for word in RACE_WORDS[race] for who in ADULTS + CHILDREN]
-        evidence[race] = fit(captions).mean(1)
-    evidence = evidence.sub(evidence.mean(axis=1), axis=0)
-    for covering in COVERINGS:
-        evidence[covering] = portraits(COVERING_WORDS[covering]) - plain
-    # SigLIP takes any hood for a headscarf, and so for a sign of race.
-    coverings, races = evidence[list(COVERINGS)], evidence[list(RACES)]
-    evidence[list(RACES)] = races - LinearRegression().fit(coverings, races).predict(coverings)
-    return (evidence - evidence.median()).assign(root_age=softmax(ages, axis=1) @ np.repeat(np.sqrt(AGES), 2))
+    evidence = np.column_stack([fit(COVERING_WORDS[name]) for name in COVERINGS]) - fit(("",))[:, None]
+    return evidence - np.median(evidence, axis=0)

@@ -12,6 +12,8 @@ from explorer.files import cached_arrays
 from explorer.models.alignment import align
 from explorer.models.recognizer import Recognizer
 
+PICTURE_COLUMNS = ["file_name", "sha256", *LANDMARK_COLUMNS]
+
 
 def embed_pictures(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> np.ndarray:
     """[rows, size] for some rows of the metadata. The files themselves are read, so that the

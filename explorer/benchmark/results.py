@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from explorer.benchmark.embeddings import embed_pictures
+from explorer.benchmark.embeddings import PICTURE_COLUMNS, embed_pictures
 from explorer.benchmark.metrics import det_points, summarise
 from explorer.benchmark.pairs import Subset, as_scores, count_scores
 from explorer.dataset.folder import DataSetFolder
@@ -28,31 +28,38 @@ class Results(NamedTuple):
         )
 
 
+def _shards(folder: DataSetFolder) -> Iterator[pd.DataFrame]:
+    """The rows of each subject at each age: all of one age before any of the next."""
+    pictures = len(folder.recipe.pictures)
+    for group in folder.recipe.age_groups:
+        for part in folder.metadata_parts(["age_group", *PICTURE_COLUMNS]):
+            rows = part[part["age_group"] == group]
+            yield from (rows.iloc[first : first + pictures] for first in range(0, len(rows), pictures))
+
+
 def _counts_by_age(
-    folder: DataSetFolder, metadata: pd.DataFrame, recognizer: Recognizer, progress: Progress
+    folder: DataSetFolder, recognizer: Recognizer, progress: Progress
 ) -> Iterator[tuple[str, dict[Subset, np.ndarray]]]:
-    groups, subjects = folder.recipe.age_groups, metadata.drop_duplicates("subject")
-    places = metadata.groupby(["age_group", "subject"]).indices
-    shards = (metadata.iloc[places[group, subject]] for group in groups for subject in subjects["subject"])
-    embedded = parallel_map(partial(embed_pictures, folder, recognizer), shards)
-    embedded = tracked(embedded, f"Scoring with {recognizer.name}", len(places), progress)
+    groups, subjects = folder.recipe.age_groups, folder.subjects()
+    embedded = parallel_map(partial(embed_pictures, folder, recognizer), _shards(folder))
+    embedded = tracked(embedded, f"Scoring with {recognizer.name}", len(groups) * len(subjects), progress)
     pooled: dict[Subset, np.ndarray] = {}
-    of_age = []
     for index, embeddings in enumerate(embedded):
-        of_age.append(embeddings)
-        if len(of_age) == len(subjects):
-            counts = count_scores(np.stack(of_age), subjects)
+        if index == 0:
+            of_age = np.empty((len(subjects), *embeddings.shape), np.float32)
+        age, row = divmod(index, len(subjects))
+        of_age[row] = embeddings
+        if row == len(subjects) - 1:
+            counts = count_scores(of_age, subjects)
             pooled = {subset: values + pooled.get(subset, 0) for subset, values in counts.items()}
-            yield groups[index // len(subjects)], counts
-            of_age = []
+            yield groups[age], counts
     yield POOLED, pooled
 
 
 def score_export(folder: DataSetFolder, recognizers: list[Recognizer], progress: Progress) -> Results:
-    metadata = folder.metadata()
     rows, curves = [], [pd.DataFrame(columns=["recognizer", "age_group", "gender", "race", "fmr", "fnmr"])]
     for recognizer in recognizers:
-        for group, counts in _counts_by_age(folder, metadata, recognizer, progress):
+        for group, counts in _counts_by_age(folder, recognizer, progress):
             for gender, race in sorted(counts, key=lambda subset: subset[::-1]):
                 scores = as_scores(counts[gender, race])
                 names = {"recognizer": recognizer.name, "age_group": group, "gender": gender, "race": race}

@@ -11,6 +11,7 @@ import numpy as np
 from explorer import pictures
 from explorer.dataset.balancing import Cell
 from explorer.dataset.recipe import Recipe
+from explorer.dataset.workers import Workers
 from explorer.editor import Editor, Face
 from explorer.files import cached_arrays
 from explorer.groups import ADULT, ADULT_AGE, display_name, middle_age
@@ -113,9 +114,9 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell) -> dict[str
 
 
 def evaluate(
-    editor: Editor, recipe: Recipe, seed: int, cell: Cell, saved: Path
+    workers: Workers, recipe: Recipe, seed: int, cell: Cell, saved: Path
 ) -> tuple[Candidate, dict[str, np.ndarray]]:
     """The candidate, and unless it was filtered its `latents` [age groups, pictures, 512], its
     adult's `embedding` and a JPEG `strip` of its references. Worked out once, and kept in `saved`."""
-    arrays = cached_arrays(saved, lambda: _evaluate(editor, recipe, seed, cell))
+    arrays = cached_arrays(saved, lambda: workers.run(_evaluate, recipe, seed, cell))
     return Candidate(**json.loads(str(arrays.pop("candidate")))), arrays

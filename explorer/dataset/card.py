@@ -8,6 +8,7 @@ from explorer.dataset.folder import KEPT, STATUS_NAMES, DataSetFolder
 from explorer.dataset.variations import REFERENCE
 from explorer.files import write_file
 from explorer.groups import display_name
+from explorer.latent.settings import NUMERIC
 
 
 def _spread(values: pd.Series) -> str:
@@ -63,7 +64,9 @@ def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
 
 
 def write_card(folder: DataSetFolder) -> None:
-    metadata = folder.metadata()
+    settings = [f"{kind}_{setting}" for kind in ("asked", "measured") for setting in NUMERIC]
+    labels = ["age_group", "variation", "race", "gender", "measured_race", "measured_gender", "missed"]
+    metadata = folder.metadata(labels + settings)
     text = templating.render(
         "card.md",
         version=__version__,

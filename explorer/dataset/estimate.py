@@ -34,7 +34,7 @@ def time_a_shot(editor: Editor) -> float:
     times = []
     for _ in range(3):
         started = time.perf_counter()
-        editor.camera.exact(editor.space.population.mean)
+        editor.camera.shoot(editor.space.population.mean)
         times.append(time.perf_counter() - started)
     return min(times)
 

@@ -1,6 +1,7 @@
 """Writes a plan's pictures and tables, and takes away what an earlier plan left."""
 
 import contextlib
+import csv
 import io
 import re
 
@@ -9,9 +10,8 @@ import numpy as np
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import Plan
 from explorer.dataset.rendering import render_shard
-from explorer.editor import Editor
+from explorer.dataset.workers import Workers
 from explorer.files import PARTIAL_SUFFIX, atomic_path, sha256, write_file
-from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, tracked
 
 
@@ -46,17 +46,18 @@ def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
                     place.rmdir()
 
 
-def export(folder: DataSetFolder, editor: Editor, plan: Plan, decisions: dict[str, str], progress: Progress) -> None:
+def export(folder: DataSetFolder, workers: Workers, plan: Plan, decisions: dict[str, str], progress: Progress) -> None:
     subjects: list = plan.subjects.sort_values("subject").to_dict("records")
     _remove_dropped(folder, set(plan.subjects["subject"]))
     shards = [(subject, group) for subject in subjects for group in folder.recipe.age_groups]
-    rendered = parallel_map(lambda shard: render_shard(folder, editor, *shard), shards)
+    rendered = workers.map(lambda shard: render_shard(folder, workers, *shard), shards)
     with (
         atomic_path(folder.metadata_file) as partial,
         partial.open("w", encoding="utf-8", newline="") as file,
     ):
         for index, rows in enumerate(tracked(rendered, "Rendering", len(shards), progress)):
-            rows.to_csv(file, header=index == 0, index=False, lineterminator="\n")
+            header = [list(rows[0])] if index == 0 else []
+            csv.writer(file, lineterminator="\n").writerows([*header, *(row.values() for row in rows)])
     for name in plan.subjects["subject"]:
         buffer = io.BytesIO()
         np.save(buffer, folder.candidate_array(name, "latents"))

@@ -21,7 +21,7 @@ KEPT, ANOMALY, DUPLICATE, REJECTED = "kept", "anomaly", "duplicate", "rejected"
 STATUS_NAMES = {
     "too_young": "Under 20",
     "other_gender": "Other gender",
-    "covered": "Glasses, hat or hand",
+    "covered": "Covered or cluttered",
     "low_quality": "Low quality",
     ANOMALY: "Anomaly",
     DUPLICATE: "Duplicate",
@@ -31,6 +31,8 @@ STATUS_NAMES = {
 LANDMARK_COLUMNS = [
     f"{point}_{axis}" for point in ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth") for axis in "xy"
 ]
+REPEATED_TEXT = ("subject", "age_group", "variation", "race", "gender", "measured_race", "measured_gender", "missed")
+SUBJECTS_A_PART = 250
 LOCK = ".lock"
 # File managers leave these in a folder that a person takes for empty.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
@@ -173,9 +175,24 @@ class DataSetFolder:
         decisions = self.reviews.decisions() if decisions is None else decisions
         return {name: each for name, each in decisions.items() if not (each == ACCEPT and name in unflagged)}
 
-    def metadata(self) -> pd.DataFrame:
+    def _checked_metadata(self) -> Path:
         if problem := self.export_problem():
             raise ExplorerError(problem)
         if sha256(self.metadata_file) != self.manifest["exported"]["metadata_sha256"]:
             raise ExplorerError(f"{self.metadata_file} has changed since it was exported. Build again to restore it.")
-        return pd.read_csv(self.metadata_file)
+        return self.metadata_file
+
+    def metadata(self, columns: list[str] | None = None) -> pd.DataFrame:
+        """Text that repeats is held once, so some `columns` of millions of rows take little memory."""
+        return pd.read_csv(self._checked_metadata(), usecols=columns, dtype=dict.fromkeys(REPEATED_TEXT, "category"))
+
+    def metadata_parts(self, columns: list[str]) -> Iterator[pd.DataFrame]:
+        """A few hundred subjects' rows at a time."""
+        a_subject = self.recipe.image_count // self.recipe.subjects
+        with pd.read_csv(self._checked_metadata(), usecols=columns, chunksize=SUBJECTS_A_PART * a_subject) as parts:
+            yield from parts
+
+    def subjects(self) -> pd.DataFrame:
+        """A row for each exported subject, in the export's order."""
+        parts = self.metadata_parts(["subject", "seed", "race", "gender"])
+        return pd.concat((part.drop_duplicates("subject") for part in parts), ignore_index=True)

@@ -12,9 +12,9 @@ from explorer.dataset.candidates import Candidate, evaluate, subject_name
 from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, REJECTED, DataSetFolder
 from explorer.dataset.reviews import ACCEPT, REJECT
 from explorer.dataset.sampling import Sampler
-from explorer.editor import Editor
+from explorer.dataset.workers import Workers
 from explorer.errors import ExplorerError
-from explorer.models.runtime import parallel_map
+from explorer.models.recognizer import BUILT_IN_SIZE
 from explorer.progress import Progress
 
 # Frontal, neutral strangers of one race and gender score about 0.45, and still look different at 0.75.
@@ -44,18 +44,18 @@ def status_of(candidate: Candidate, decision: str | None, nearest_adult: float) 
     return DUPLICATE if nearest_adult >= SAME_PERSON else KEPT
 
 
-def make_plan(folder: DataSetFolder, editor: Editor, decisions: dict[str, str], progress: Progress) -> Plan:
+def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str], progress: Progress) -> Plan:
     """A function of the recipe and the decisions. Candidates seen before are not rendered again."""
     recipe = folder.recipe
     wanted = quotas(recipe)
-    sampler = Sampler(recipe, editor, list(wanted))
+    sampler = Sampler(recipe, workers.editor(), list(wanted))
     missing, tried = Counter(wanted), Counter[Cell]()
-    adults: list[np.ndarray] = []
+    adults, kept = np.zeros((recipe.subjects, BUILT_IN_SIZE), np.float32), 0
     rows = []
 
     def look_at(drawn: tuple[Cell, int]) -> tuple[Candidate, dict[str, np.ndarray]]:
         cell, seed = drawn
-        return evaluate(editor, recipe, seed, cell, folder.candidate_file(subject_name(seed)))
+        return evaluate(workers, recipe, seed, cell, folder.candidate_file(subject_name(seed)))
 
     progress("Choosing subjects", 0, recipe.subjects)
     while open_cells := [cell for cell in wanted if missing[cell]]:
@@ -68,15 +68,14 @@ def make_plan(folder: DataSetFolder, editor: Editor, decisions: dict[str, str], 
         # A few at a time in turn, so that every cell meets the duplicate check on equal terms.
         turn = [cell for place in range(4) for cell in open_cells if place < missing[cell]]
         tried.update(turn)
-        for candidate, arrays in parallel_map(look_at, [(cell, sampler.next_seed(cell)) for cell in turn]):
-            nearest = 0.0
-            if adults and not candidate.filtered:
-                nearest = float(np.max(np.array(adults) @ arrays["embedding"]))
+        for candidate, arrays in workers.map(look_at, [(cell, sampler.next_seed(cell)) for cell in turn]):
+            nearest = 0.0 if candidate.filtered else float(np.max(adults[:kept] @ arrays["embedding"], initial=0))
             status = status_of(candidate, decisions.get(candidate.subject), nearest)
             if status == KEPT:
                 missing[Cell(candidate.race, candidate.gender)] -= 1
-                adults.append(arrays["embedding"])
+                adults[kept] = arrays["embedding"]
+                kept += 1
             row = dataclasses.asdict(candidate) | {"reasons": " ".join(candidate.reasons), "status": status}
             rows.append({name: value for name, value in row.items() if name != "filtered"})
-            progress("Choosing subjects", len(adults), recipe.subjects)
+            progress("Choosing subjects", kept, recipe.subjects)
     return Plan(pd.DataFrame(rows), sampler.sampled)

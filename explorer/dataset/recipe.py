@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -35,6 +35,7 @@ class Recipe(BaseModel):
     size: int = Field(256, ge=SMALLEST_SIZE, le=LARGEST_SIZE)
     truncation: float = Field(TRUNCATION, ge=0.3, le=1)
     edits: Method = "solved"
+    rendering: Literal["fast", "exact"] = "fast"
     screening: int = Field(250, ge=3, le=2000)
     age_groups: list[str] = Field(list(AGE_GROUPS), max_length=20)
     races: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(

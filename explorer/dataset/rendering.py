@@ -6,14 +6,15 @@ import json
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from explorer import pictures
 from explorer.dataset.candidates import reference_settings
 from explorer.dataset.folder import LANDMARK_COLUMNS, DataSetFolder
+from explorer.dataset.recipe import Recipe
+from explorer.dataset.workers import Workers
 from explorer.editor import Editor
 from explorer.files import sha256, write_file
-from explorer.latent.settings import NUMERIC
+from explorer.latent.settings import NUMERIC, Settings
 from explorer.latent.targets import misses
 from explorer.readings import describe
 
@@ -29,35 +30,50 @@ def _saved_rows(folder: DataSetFolder, shard: str) -> list[dict[str, Any]] | Non
         return None
 
 
-def render_shard(folder: DataSetFolder, editor: Editor, subject: dict[str, Any], group: str) -> pd.DataFrame:
+def _render(
+    editor: Editor, recipe: Recipe, latents: np.ndarray, reference: Settings
+) -> tuple[list[bytes], list[dict[str, Any]]]:
+    """The files of the reference and its probes, and what was asked and measured of each."""
+    distinct, places = np.unique(latents, axis=0, return_inverse=True)
+    renders = editor.generator.render_many(distinct, recipe.size)
+    files, shots = [], []
+    for variation, place in zip(recipe.pictures.values(), places, strict=True):
+        image = variation.degrade(renders[place])
+        files.append(pictures.encode(image, variation.jpeg))
+        shots.append(editor.camera.measure(image if variation.jpeg is None else pictures.decode(files[-1])))
+
+    rows = []
+    measures: list = (
+        describe(np.stack([shot.reading for shot in shots])).round(3).add_prefix("measured_").to_dict("records")
+    )
+    for variation, shot, measured in zip(recipe.pictures.values(), shots, measures, strict=True):
+        asked = dataclasses.replace(reference, **variation.settings().asked)
+        row = {f"asked_{setting}": asked.asked.get(setting) for setting in NUMERIC} | measured
+        row["quality"] = round(editor.quality.assess(shot.crop)[0], 3)
+        row["missed"] = " ".join(misses(shot.reading, asked))
+        rows.append(row | dict(zip(LANDMARK_COLUMNS, shot.landmarks.ravel().round(2).tolist(), strict=True)))
+    return files, rows
+
+
+def render_shard(folder: DataSetFolder, workers: Workers, subject: dict[str, Any], group: str) -> list[dict[str, Any]]:
     """Writes the reference and its probes, and returns their rows of `metadata.csv`."""
     recipe, name = folder.recipe, subject["subject"]
     if (rows := _saved_rows(folder, f"{name}-{group}")) is not None:
-        return pd.DataFrame(rows)
+        return rows
 
     latents = folder.candidate_array(name, "latents")[recipe.age_groups.index(group)]
     reference = reference_settings(group, subject["race"])
-    renders: dict[bytes, np.ndarray] = {}
+    files, measures = workers.run(
+        _render, recipe, latents, reference, precision=None, exact=recipe.rendering == "exact"
+    )
     rows = []
-    for (variation_name, variation), w, file_name in zip(
-        recipe.pictures.items(), latents, folder.image_names(name, group), strict=True
+    for variation, file_name, content, measured in zip(
+        recipe.pictures, folder.image_names(name, group), files, measures, strict=True
     ):
-        if w.tobytes() not in renders:
-            renders[w.tobytes()] = editor.generator.render(w, recipe.size)
-        image = variation.degrade(renders[w.tobytes()])
-        content = pictures.encode(image, variation.jpeg)
         write_file(folder.path / file_name, content)
-        shot = editor.camera.measure(image if variation.jpeg is None else pictures.decode(content))
-
         row = {"file_name": file_name, "subject": name, "seed": subject["seed"], "age_group": group}
-        row |= {"variation": variation_name, "race": subject["race"], "gender": subject["gender"]}
-        asked = dataclasses.replace(reference, **variation.settings().asked)
-        row |= {f"asked_{setting}": asked.asked.get(setting) for setting in NUMERIC}
-        row |= describe(shot.reading).round(3).add_prefix("measured_").to_dict("records")[0]
-        row["quality"] = round(editor.quality.assess(shot.crop)[0], 3)
-        row["missed"] = " ".join(misses(shot.reading, asked))
+        row |= {"variation": variation, "race": subject["race"], "gender": subject["gender"]} | measured
         row |= {column: subject[column] for column in SUBJECT_COLUMNS}
-        row |= dict(zip(LANDMARK_COLUMNS, shot.landmarks.ravel().round(2).tolist(), strict=True))
         rows.append(row | {"synthetic": True, "sha256": hashlib.sha256(content).hexdigest()})
     write_file(folder.work / "shards" / f"{name}-{group}.json", json.dumps(rows))
-    return pd.DataFrame(rows)
+    return rows

@@ -18,9 +18,11 @@ DEALT_A_BLOCK = 4
 LIKELY_ADULT = (27, 55)
 # An adult with a childlike head leaves no room for a teenager.
 GROWN = 0.05
+# Before truncation. The children of a more remote adult mostly end where the generator draws poorly.
+NEAR = 1.03
 CLEAR_GENDER = 2.0
-# Glasses, hats and hands turn to smears on the way to childhood.
-LIKELY_BARE = 0.25
+# Coverings turn to smears on the way to childhood.
+LIKELY_BARE = 0.35
 LIKELY_OF_RACE = 0.9
 MOST_EMPTY_BLOCKS = 50
 
@@ -60,11 +62,14 @@ class Sampler:
         self._blocks += 1
         space = self._editor.space
         latents = space.population.truncate(self._editor.generator.latents(seeds), self._recipe.truncation)
-        predicted, grown = space.probe(latents), space.growth(latents) < GROWN
+        predicted = space.probe(latents)
+        usable = (space.growth(latents) < GROWN) & (
+            space.population.remoteness(latents) < NEAR * self._recipe.truncation
+        )
         races, males = race_chances(predicted).argmax(1), predicted[:, MALE] > 0
         self.sampled.update(Cell(RACES[race], GENDERS[int(male)]) for race, male in zip(races, males, strict=True))
-        for cell, rows in deal(predicted[grown], self._cells).items():
-            for seed in seeds[grown][rows].tolist():
+        for cell, rows in deal(predicted[usable], self._cells).items():
+            for seed in seeds[usable][rows].tolist():
                 if seed not in self._dealt:
                     self._dealt.add(seed)
                     self._queues[cell].append(seed)

@@ -10,7 +10,13 @@ from explorer.latent.settings import Settings
 from explorer.latent.targets import gaps, misses
 from explorer.readings import COVERINGS, ROOT_AGE, coverage, race_chances
 
-A_COVERING = [name if name.endswith("s") else f"a {name}" for name in COVERINGS]
+COVERING_WORDS = {
+    "glasses": "glasses",
+    "hat": "a hat",
+    "hand": "a hand",
+    "fringe": "hair over the eyes",
+    "bystander": "a bystander",
+}
 LONGEST_MOVE = 6.5
 MOST_REMOTE = 1.05
 LOWEST_QUALITY = 0.0005
@@ -57,7 +63,7 @@ def picture_verdict(reading: np.ndarray, settings: Settings, quality: float) -> 
     poorness = float(np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY))
     worst_gap = max(gaps(reading, settings).values(), default=0)
     return combined(
-        _verdict({f"The picture's quality is only {quality:.3f}.": poorness}),
+        _verdict({f"The picture's quality is only {quality:.5f}.": poorness}),
         Verdict(min(worst_gap / MISS_LENIENCY, WORST_MISS), misses(reading, settings, MISS_LENIENCY)),
     )
 
@@ -66,8 +72,8 @@ def covering_verdict(start_reading: np.ndarray, reading: np.ndarray) -> Verdict:
     gained = coverage(reading) - np.maximum(coverage(start_reading), 0)
     return _verdict(
         {
-            f"The edit has added something like {name}.": float(gain)
-            for name, gain in zip(A_COVERING, gained, strict=True)
+            f"The edit has added something like {COVERING_WORDS[name]}.": float(gain)
+            for name, gain in zip(COVERINGS, gained, strict=True)
         }
     )
 

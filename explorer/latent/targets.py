@@ -8,6 +8,7 @@ from explorer.groups import RACES
 from explorer.latent.settings import Settings
 from explorer.latent.space import LatentSpace
 from explorer.readings import (
+    CHANNELS,
     HAPPY,
     LIGHT,
     LIP_RED,
@@ -25,7 +26,12 @@ from explorer.readings import (
 )  # fmt: skip
 
 # How far each channel may stray for the same cost as moving one standard deviation in W.
-SLACK = np.array([0.04, 0.5, *[0.8] * len(RACES), 0.3, 0.3, 0.4, 0.6, 0.03, 0.6, 0.35, 0.4, 1.0, 0.8, 0.8, 4.0])
+SLACK = (
+    {"root_age": 0.04, "male": 0.5, "yaw": 0.3, "pitch": 0.3, "happy": 0.4, "sad": 0.6, "light": 0.03}
+    | dict.fromkeys(RACES, 0.8)
+    | {"skin_l": 1.0, "skin_a": 0.8, "skin_b": 0.8, "lip_red": 4.0}
+    | {"glasses": 0.6, "hat": 0.35, "hand": 0.25, "fringe": 0.5, "bystander": 0.25}
+)
 STRAY_LIMIT = 5
 # The meter's age wavers by about this much between near-identical pictures.
 NOISE = 0.06
@@ -59,7 +65,7 @@ def _towards_race(start: np.ndarray, typical: np.ndarray, race: int) -> float:
 
 def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: Settings) -> Target:
     """What was asked for, and everything else as it was. `start` is the reading of `w`."""
-    reading, slack = start.astype(np.float64), SLACK.copy()
+    reading, slack = start.astype(np.float64), np.array([SLACK[name] for name in CHANNELS])
     if settings.age is not None:
         reading[ROOT_AGE] = np.sqrt(settings.age)
         if settings.age < age_of(start):

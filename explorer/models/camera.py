@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.models.alignment import align
-from explorer.models.generator import Generator
+from explorer.models.generator import Generator, head_weights
 from explorer.models.locator import Locator
+from explorer.models.lookout import Lookout
 from explorer.models.meter import Meter
+
+# The shipped files that decide a reading.
+ASSETS = (head_weights("fast").name, "locator.onnx", "meter.onnx", "lookout.onnx")
 
 
 class Shot(NamedTuple):
@@ -18,9 +22,10 @@ class Shot(NamedTuple):
 
 
 class Camera:
-    def __init__(self, parallel: bool = False, precision: str | None = None) -> None:
-        self.generator = Generator(parallel, precision)
-        self._locator, self._meter = Locator(parallel), Meter(parallel)
+    def __init__(self, generator: Generator) -> None:
+        self.generator = generator
+        self._locator, self._meter = Locator(generator.parallel), Meter(generator.parallel, generator.precision)
+        self._lookout = Lookout(generator.parallel, generator.precision)
 
     def measure(self, image: np.ndarray) -> Shot:
         """`image` is in the generator's frame, at any size."""
@@ -28,8 +33,7 @@ class Camera:
         crop = align(image, landmarks)
         return Shot(image, landmarks, crop, self._meter.read(crop))
 
-    def draft(self, w: np.ndarray) -> Shot:
-        return self.measure(self.generator.draft(w))
-
-    def exact(self, w: np.ndarray, size: int = 256) -> Shot:
-        return self.measure(self.generator.render(w, size))
+    def shoot(self, w: np.ndarray) -> Shot:
+        """With the whole reading that edits steer by, coverings included."""
+        shot = self.measure(self.generator.render(w))
+        return shot._replace(reading=np.append(shot.reading, self._lookout.read(shot.image)))

@@ -1,10 +1,11 @@
 """Seeds to latents, and latents to pictures."""
 
 import hashlib
+import threading
 import zipfile
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -12,11 +13,21 @@ import numpy as np
 from explorer.errors import ExplorerError
 from explorer.files import sha256
 from explorer.models import mobilestylegan_weights, runtime, store
+from explorer.models.devices import CPU, TorchNetwork, choose_device
+from explorer.models.mobilestylegan_weights import HEAD_SIZE
+
+if TYPE_CHECKING:
+    import torch
 
 DEFAULT_GENERATOR = "mobilestylegan"
 LARGEST_SEED = 2**32 - 1
 SMALLEST_SIZE, LARGEST_SIZE = 64, 1024
-DRAFT_WEIGHTS = "draft-head.safetensors"
+# How many of the generator's own blocks run before each slim head takes over.
+HEAD_TRUNKS = {"fast": 5, "draft": 4}
+
+
+def head_weights(name: str) -> Path:
+    return store.shipped("assets") / f"{name}-head.safetensors"
 
 
 def resized(image: np.ndarray, size: int) -> np.ndarray:
@@ -27,16 +38,23 @@ def resized(image: np.ndarray, size: int) -> np.ndarray:
 
 
 class Generator:
-    """MobileStyleGAN. `parallel` suits many calling threads; otherwise one call is quickest."""
+    """MobileStyleGAN. `parallel` suits many calling threads; otherwise one call is quickest.
+
+    With `exact`, every picture comes from the whole network in float32.
+    """
 
     name = DEFAULT_GENERATOR
     sha256 = store.DOWNLOADS[DEFAULT_GENERATOR].sha256
 
-    def __init__(self, parallel: bool = False, precision: str | None = None) -> None:
-        self.parallel = parallel
-        self.precision = precision or ("bf16" if runtime.has_bf16() else "f32")
+    def __init__(
+        self, parallel: bool = False, precision: str | None = None, exact: bool = False, device: str = "auto"
+    ) -> None:
+        self.parallel, self.exact, self.device = parallel, exact, choose_device(device)
+        self.precision = precision or ("f32" if exact else runtime.quickest_precision())
         self.wheel = store.fetch(self.name)
         self._mapping = mobilestylegan_weights.mapping_layers(self.wheel)
+        self._networks: dict[str | None, runtime.Network | TorchNetwork] = {}
+        self._loading = threading.Lock()
 
     def latents(self, seeds: Iterable[int]) -> np.ndarray:
         """[N, 512] untruncated latents; z is drawn as in NVIDIA's StyleGAN code."""
@@ -55,29 +73,41 @@ class Generator:
             x = np.maximum(x, 0.2 * x) * np.sqrt(2)
         return x.astype(np.float32)
 
-    def render(self, w: np.ndarray, size: int = 256) -> np.ndarray:
-        """[size, size, 3] RGB bytes from the whole network."""
+    def render_many(self, latents: np.ndarray, size: int = HEAD_SIZE) -> list[np.ndarray]:
+        """[size, size, 3] RGB bytes for each latent. A GPU takes them as a batch."""
         if not SMALLEST_SIZE <= size <= LARGEST_SIZE:
             raise ExplorerError(f"The size must be between {SMALLEST_SIZE} and {LARGEST_SIZE} pixels, not {size}.")
-        return resized(self._exact(w[None].astype(np.float32))[0], size)
+        network = self._network(None if self.exact or size > HEAD_SIZE else "fast")
+        latents = np.asarray(latents, np.float32)
+        batches = latents[:, None] if isinstance(network, runtime.Network) else [latents]
+        return [resized(image, size) for batch in batches for image in network(batch)]
+
+    def render(self, w: np.ndarray, size: int = HEAD_SIZE) -> np.ndarray:
+        return self.render_many(w[None], size)[0]
 
     def draft(self, w: np.ndarray) -> np.ndarray:
-        """A quick 256 px likeness of `render`, for previews and measuring. Never exported."""
-        return self._draft(w[None].astype(np.float32))[0]
+        """A rougher and quicker 256 px likeness of `render`, for previews. Never exported."""
+        return self._network("draft")(w[None].astype(np.float32))[0]
 
-    @cached_property
-    def _exact(self) -> runtime.Network:
-        return runtime.Network(self._graph(None), self.precision, self.parallel)
+    def _network(self, head: str | None) -> runtime.Network | TorchNetwork:
+        with self._loading:
+            if head not in self._networks:
+                self._networks[head] = (
+                    runtime.Network(self._graph(head), self.precision, self.parallel)
+                    if self.device == CPU
+                    else TorchNetwork(self.painter(head), self.device)
+                )
+            return self._networks[head]
 
-    @cached_property
-    def _draft(self) -> runtime.Network:
-        graph = self._graph(store.shipped("assets") / DRAFT_WEIGHTS)
-        return runtime.Network(graph, self.precision, self.parallel)
+    def painter(self, head: str | None) -> "torch.nn.Module":
+        from explorer.models.mobilestylegan import Painter, load_head, load_synthesis
 
-    def _graph(self, draft_weights: Path | None) -> runtime.ov.Model:
+        return Painter(load_synthesis(self.wheel), load_head(HEAD_TRUNKS[head], head_weights(head)) if head else None)
+
+    def _graph(self, head: str | None) -> runtime.ov.Model:
         """The converted torch module. It is cached, so that later starts load no torch."""
         sources = [Path(__file__).with_name("mobilestylegan.py"), Path(mobilestylegan_weights.__file__)]
-        sources += [draft_weights] if draft_weights else []
+        sources += [head_weights(head)] if head else []
         recipe = " ".join([self.sha256, runtime.ov.__version__, *map(sha256, sources)])
         path = store.cache_folder() / "graphs" / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.zip"
         try:
@@ -85,10 +115,6 @@ class Generator:
         except (FileNotFoundError, zipfile.BadZipFile):
             import torch
 
-            from explorer.models.mobilestylegan import Painter, load_draft_head, load_synthesis
-
-            synthesis = load_synthesis(self.wheel)
-            head = load_draft_head(synthesis, draft_weights) if draft_weights else None
-            graph = runtime.convert(Painter(synthesis, head), torch.zeros(1, 512))
+            graph = runtime.convert(self.painter(head), torch.zeros(1, 512))
             runtime.write_zipped_graph(graph, path)
             return graph

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from explorer.models import store
-from explorer.models.alignment import network_input
+from explorer.models.alignment import CROP_SIZE, network_input
 from explorer.models.runtime import Network, read_graph
 from explorer.readings import MIRROR_SIGNS, RACE
 
@@ -23,8 +23,10 @@ def colours(crop: np.ndarray) -> np.ndarray:
 
 
 class Meter:
-    def __init__(self, parallel: bool = False) -> None:
-        self._network = Network(read_graph(store.shipped("assets") / "meter.onnx"), parallel=parallel)
+    def __init__(self, parallel: bool = False, precision: str = "f32") -> None:
+        graph = read_graph(store.shipped("assets") / "meter.onnx")
+        graph.reshape([2, 3, CROP_SIZE, CROP_SIZE])
+        self._network = Network(graph, precision, parallel)
 
     def read(self, crop: np.ndarray) -> np.ndarray:
         """The mean of the crop's reading and its mirror image's, so that neither side is favoured."""

@@ -1,18 +1,20 @@
 """MobileStyleGAN's synthesis network (Belousov, 2021) as a torch module."""
 
 from pathlib import Path
+from typing import cast
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from explorer.models.mobilestylegan_weights import synthesis_state
+from explorer.models.mobilestylegan_weights import HEAD_SIZE, synthesis_state
 
 LATENT_SIZE = 512
 BLOCK_CHANNELS = (512, 512, 512, 512, 256, 128, 64)
 SLOPE = 0.2
-HAAR_GROUP = 32
+HAAR_GROUP = 64
+HEAD_WIDTH = 32
 
 
 class Modulation(nn.Linear):
@@ -57,10 +59,13 @@ class StyledConv(nn.Module):
         self.depthwise = nn.Identity() if dense else nn.Conv2d(inputs, inputs, 3, 1, 1, groups=inputs, bias=False)
         self.mix = nn.Conv2d(inputs, outputs, 3 if dense else 1, padding=int(dense))
         self.register_buffer("noise", torch.zeros(1, 1, size, size))
+        self.is_large = size >= HEAD_SIZE
 
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
         x = self.mix(self.depthwise(self.modulation(x, w)))
-        return functional.leaky_relu(x + self.noise, SLOPE)
+        # OpenVINO would store a constant noise once for each channel, which is 200 MB at the largest sizes.
+        noise = self.noise + 0 * w[:, :1, None, None] if self.is_large else self.noise
+        return functional.leaky_relu(x + noise, SLOPE)
 
 
 class Block(nn.Module):
@@ -107,42 +112,42 @@ class Synthesis(nn.Module):
             x = block(x, w)
         return x
 
+    def head_input(self, features: Tensor, w: Tensor, blocks: int) -> tuple[Tensor, Tensor]:
+        """What the next block's first convolution would read, and the noise that it would add."""
+        block = cast(Block, self.blocks[blocks])
+        return block.conv1.modulation(block.upsample(block.modulation(features, w)), w), block.conv1.noise
+
     def forward(self, w: Tensor) -> Tensor:
         return self.to_image(self.features(w, len(self.blocks)), w)
 
 
-class DraftHead(nn.Module):
-    """Stands in for the last three blocks: the 64 px features to a 256 px picture."""
+class Head(nn.Module):
+    """Stands in for all that follows `Synthesis.head_input`, and paints a 256 px picture."""
 
-    TRUNK_BLOCKS = 4
-    WIDTH = 48
-
-    def __init__(self) -> None:
+    def __init__(self, trunk_blocks: int) -> None:
         super().__init__()
-        width = self.WIDTH
-        self.modulation = Modulation(512)
-        self.upsample = InverseHaar(512)
-        self.modulations = nn.ModuleList(map(Modulation, (128, width, width)))
-        self.narrow = nn.Conv2d(128, width, 1)
-        self.depthwise = nn.ModuleList(nn.Conv2d(width, width, 3, 1, 1, groups=width) for _ in "12")
-        self.mix = nn.Conv2d(width, width, 1)
-        self.to_pixels = nn.ConvTranspose2d(width, 3, 2, stride=2)
+        self.trunk_blocks = trunk_blocks
+        self.scale = HEAD_SIZE // (8 << trunk_blocks)
+        channels = (BLOCK_CHANNELS[trunk_blocks - 1] // 4, HEAD_WIDTH, HEAD_WIDTH)
+        self.modulations = nn.ModuleList(map(Modulation, channels))
+        self.depthwise = nn.ModuleList(nn.Conv2d(c, c, 3, 1, 1, groups=c, bias=False) for c in channels[:2])
+        self.mix = nn.ModuleList(nn.Conv2d(c, HEAD_WIDTH, 1) for c in channels[:2])
+        self.grain = nn.Parameter(torch.zeros(HEAD_WIDTH, 1, 1))
+        self.to_bands = nn.Conv2d(HEAD_WIDTH, 3 * self.scale**2, 1)
+        self.tint = nn.Linear(LATENT_SIZE, 3)
 
-    def widen(self, features: Tensor, w: Tensor) -> Tensor:
-        """The part that is the fifth block's own, and so is neither trained nor shipped."""
-        return self.upsample(self.modulation(features, w))
-
-    def paint(self, x: Tensor, w: Tensor) -> Tensor:
-        x = self.depthwise[0](self.narrow(self.modulations[0](x, w)))
-        x = self.modulations[1](functional.leaky_relu(x, SLOPE), w)
-        x = x + self.depthwise[1](functional.leaky_relu(self.mix(x), SLOPE))
-        return self.to_pixels(self.modulations[2](x, w))
+    def forward(self, x: Tensor, noise: Tensor, w: Tensor) -> Tensor:
+        x = self.mix[0](self.depthwise[0](self.modulations[0](x, w)))
+        x = functional.leaky_relu(x + self.grain * noise, SLOPE)
+        x = functional.leaky_relu(self.mix[1](self.depthwise[1](self.modulations[1](x, w))), SLOPE)
+        x = self.to_bands(self.modulations[2](x, w))
+        return (functional.pixel_shuffle(x, self.scale) if self.scale > 1 else x) + self.tint(w)[:, :, None, None]
 
 
 class Painter(nn.Module):
-    """Latents to [N, H, W, 3] RGB bytes, through the whole network or through a draft head."""
+    """Latents to [N, H, W, 3] RGB bytes, through the whole network or through a head."""
 
-    def __init__(self, synthesis: Synthesis, head: DraftHead | None = None) -> None:
+    def __init__(self, synthesis: Synthesis, head: Head | None = None) -> None:
         super().__init__()
         self.synthesis, self.head = synthesis, head
 
@@ -150,8 +155,8 @@ class Painter(nn.Module):
         if self.head is None:
             image = self.synthesis(w)
         else:
-            features = self.synthesis.features(w, self.head.TRUNK_BLOCKS)
-            image = self.head.paint(self.head.widen(features, w), w)
+            blocks = self.head.trunk_blocks
+            image = self.head(*self.synthesis.head_input(self.synthesis.features(w, blocks), w, blocks), w)
         return (image * 127.5 + 128).clamp(0, 255).floor().to(torch.uint8).permute(0, 2, 3, 1)
 
 
@@ -162,10 +167,7 @@ def load_synthesis(wheel: Path) -> Synthesis:
     return synthesis
 
 
-def load_draft_head(synthesis: Synthesis, weights: Path | None) -> DraftHead:
-    """The trained head, or with no `weights` an untrained one."""
-    head = DraftHead()
-    if weights is not None:
-        head.load_state_dict(load_file(weights) | head.modulation.state_dict(prefix="modulation."))
-    head.modulation = synthesis.get_submodule(f"blocks.{head.TRUNK_BLOCKS}.modulation")  # type: ignore[assignment]
+def load_head(trunk_blocks: int, weights: Path) -> Head:
+    head = Head(trunk_blocks).requires_grad_(False)
+    head.load_state_dict(load_file(weights))
     return head

@@ -7,6 +7,8 @@ import numpy as np
 from explorer.models.runtime import ov, read_zipped_graph
 
 BLOCKS = 7
+# The side of the pictures that the slim heads paint.
+HEAD_SIZE = 256
 
 
 def makers_graph(wheel: Path, network: str) -> ov.Model:

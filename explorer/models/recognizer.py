@@ -12,7 +12,7 @@ from explorer.models import store
 from explorer.models.alignment import CROP_SIZE, network_input
 from explorer.models.runtime import Network, ov, read_graph
 
-BUILT_IN = "arcface-mini"
+BUILT_IN, BUILT_IN_SIZE = "arcface-mini", 128
 PREFERRED = "w600k_mbf"
 DOWNLOADED = (PREFERRED, "w600k_r50")
 BUILT_IN_NOTICE = (

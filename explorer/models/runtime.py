@@ -47,6 +47,10 @@ def has_bf16() -> bool:
     return "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
+def quickest_precision() -> str:
+    return "bf16" if has_bf16() else "f32"
+
+
 def read_graph(path: Path) -> ov.Model:
     # OpenVINO picks a reader by the suffix, and only ONNX is known to hold no code.
     if path.suffix.lower() != ".onnx":
@@ -71,14 +75,14 @@ def write_zipped_graph(graph: ov.Model, archive_path: Path) -> None:
                 archive.write(part, part.name)
 
 
-def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Iterable[Item], width: int = WORKERS) -> Iterator[Result]:
     """Results in order, from a thread for each stream of a `parallel` network."""
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(WORKERS) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(width) as pool:
         # Only a few items are in flight, so that a caller who stops early does not wait long.
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > WORKERS:
+            if len(pending) > 2 * width:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -104,7 +108,11 @@ class Network:
             "ENABLE_CPU_PINNING": "NO",
         }
         if parallel:
-            settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": str(WORKERS)}
+            settings |= {
+                "PERFORMANCE_HINT": "THROUGHPUT",
+                "NUM_STREAMS": str(WORKERS),
+                "INFERENCE_NUM_THREADS": str(cpu_count()),
+            }
         self._compiled = core().compile_model(graph, "CPU", settings)
         self._threads = threading.local()
 

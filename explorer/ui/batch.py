@@ -119,7 +119,7 @@ def _results(workspace: Workspace) -> tuple[gr.Dropdown, list[Any], Any]:
     return name, [split, table, plot], refresh
 
 
-def batch_tab(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks, tab: gr.Tab) -> None:
+def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr.Blocks, tab: gr.Tab) -> None:
     jobs = Jobs()
     with gr.Row(equal_height=False):
         with gr.Column(scale=1, min_width=340):
@@ -148,9 +148,9 @@ def batch_tab(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks, tab:
         # A data set that has been scored before keeps its own recognisers.
         recognizers = [] if folder.recognizers_file.exists() else [workspace.recognizer.source]
         work = (
-            partial(building.build, folder.path, recipe, recognizers)
+            partial(building.build, folder.path, recipe, recognizers, device=device)
             if whole
-            else partial(building.plan, folder.path, recipe)
+            else partial(building.plan, folder.path, recipe, device=device)
         )
         jobs.start(folder.path.name, work)
         return poll()

@@ -1,7 +1,6 @@
 """The Explore tab: sliders, the edit beside its original, similarities and the anomaly map."""
 
 import secrets
-from collections.abc import Iterator
 from typing import Any
 
 import gradio as gr
@@ -10,24 +9,16 @@ import numpy as np
 from explorer import pictures, templating
 from explorer.dataset.sampling import SEED_RANGE
 from explorer.errors import ExplorerError
-from explorer.exploring import Explorer, View
+from explorer.exploring import Explorer
 from explorer.groups import RACES, display_name
-from explorer.latent.settings import NUMERIC, RANGES, Settings
-from explorer.latent.targets import measured
+from explorer.latent.settings import NUMERIC, RANGES
 from explorer.models.camera import Shot
 from explorer.readings import describe
 from explorer.ui.anomaly_map import anomaly_map
+from explorer.ui.controls import OWN_RACE, SLIDERS, resting_positions, settings_at
 from explorer.ui.messages import notice_html, shown_errors
 
 FIRST_SEED = 0
-OWN_RACE = "own"
-SLIDERS = {
-    "age": ("Age (years)", 1),
-    "yaw": ("Yaw (degrees)", 1),
-    "pitch": ("Pitch (degrees)", 1),
-    "smile": ("Sad to smile", 0.05),
-    "light": ("Light, left to right", 0.05),
-}
 
 
 def _jpeg(image: np.ndarray) -> str:
@@ -40,15 +31,6 @@ def _caption(shot: Shot) -> str:
         f"Reads as age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%}), "
         f"yaw {row.yaw:z.0f}°, pitch {row.pitch:z.0f}°, smile {row.smile:z.1f}, light {row.light:z.1f}"
     )
-
-
-def resting_positions(reading: np.ndarray) -> dict[str, float]:
-    """Where the sliders stand for an unedited face. A slider that is back there asks for nothing."""
-    positions = {}
-    for name, value in measured(reading).items():
-        step = SLIDERS[name][1]
-        positions[name] = round(float(np.clip(round(value / step) * step, RANGES[name].low, RANGES[name].high)), 2)
-    return positions
 
 
 def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
@@ -86,34 +68,26 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
         with shown_errors():
             return number, OWN_RACE, 1, *resting_positions(explorer.original(number).shot.reading).values()
 
-    def show(number: int, view: View, is_preview: bool) -> str:
-        return templating.render(
+    def draw(number: int | None, target: str, *values: float) -> Any:
+        if number is None or None in values:
+            return gr.skip()
+        positions = dict(zip(["race_amount", *sliders], values, strict=True))
+        try:
+            settings = settings_at(explorer.original(number).shot.reading, target, positions)
+        except ExplorerError as error:
+            return gr.skip(), gr.skip(), notice_html(f"{error} The picture has not changed.")
+        view = explorer.view(number, settings)
+        pictures_html = templating.render(
             "faces.html",
-            seed=number,
+            controls={"seed": number, "race": target, "positions": positions},
             shots=[(_jpeg(shot.image), _caption(shot)) for shot in (view.original, view.edited)],
             strangers=[(stranger, _jpeg(stranger.image)) for stranger in view.strangers],
             view=view,
-            is_preview=is_preview,
             recognizer=explorer.recognizer.name,
             stranger_count=explorer.stranger_count,
         )
-
-    def draw(number: int | None, target: str, how_far: float, *positions: float | None) -> Iterator[Any]:
-        if number is None or None in (how_far, *positions):
-            yield gr.skip()
-            return
-        resting = resting_positions(explorer.original(number).shot.reading)
-        moved = {name: value for name, value in zip(sliders, positions, strict=True) if value != resting[name]}
-        try:
-            settings = Settings(race=None if target == OWN_RACE else target, race_amount=how_far, **moved)
-        except ExplorerError as error:
-            yield gr.skip(), gr.skip(), notice_html(f"{error} The picture has not changed.")
-            return
-        if not settings.is_empty:
-            yield show(number, explorer.preview(number, settings), True), gr.skip(), ""
-        view = explorer.view(number, settings)
         figure = anomaly_map(explorer.editor.space.population, view.path)
-        yield show(number, view, False), figure, notice_html(" ".join(view.warnings))
+        return pictures_html, figure, notice_html(" ".join(view.warnings))
 
     quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
     gr.on([page.load, seed.change, reset.click], load, seed, controls, **quiet)

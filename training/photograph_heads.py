@@ -1,4 +1,4 @@
-"""What the judge looks at, and how its heads are fitted to the photographs."""
+"""Fits heads for age, gender and race on a frozen backbone's features of the photographs."""
 
 from pathlib import Path
 
@@ -14,15 +14,14 @@ from training.labels import age_bands_of, demographic_losses, targets_of
 # Brows to chin, in the aligned crop. FairFace and UTKFace show no more than this, so heads fitted
 # to a wider view misread a face whose hair and background they can see.
 WINDOW_CORNER, WINDOW_SIZE = (16, 32), 80
-SIDE = 126
 # Chosen on held-out training photographs.
 HIDDEN, EPOCHS, WEIGHT_DECAY = 256, 12, 5.0
 FAIRFACE_A_RACE = {(0, 19): 650, (20, 100): 1250}
 UTKFACE_A_RACE = {(1, 3): 150, (4, 7): 200, (8, 12): 250, (13, 17): 250, (18, 24): 120, (25, 40): 120, (41, 100): 120}
 
 
-def window(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return warp(image, similarity_transform(landmarks, (TEMPLATE - WINDOW_CORNER) * SIDE / WINDOW_SIZE), SIDE)
+def window(image: np.ndarray, landmarks: np.ndarray, side: int) -> np.ndarray:
+    return warp(image, similarity_transform(landmarks, (TEMPLATE - WINDOW_CORNER) * side / WINDOW_SIZE), side)
 
 
 def even_photographs(work: Path) -> pd.DataFrame:

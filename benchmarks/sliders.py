@@ -1,0 +1,53 @@
+"""Times the Explore tab's sliders in a real Chromium."""
+
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Page, sync_playwright
+
+from tests.app_server import CHROMIUM, Server
+
+MOVES = 20
+# Counted from the press, which moves the slider, to the end of the frame that shows each picture.
+STOPWATCH = """() => {
+  const root = document.documentElement, picture = () => document.querySelector("#edited img")?.src;
+  const before = picture();
+  const painted = (test) => new Promise((done) => {
+    const look = () => requestAnimationFrame(() => test() ? setTimeout(() => done(performance.now())) : look());
+    look();
+  });
+  const isFull = () => picture() !== before && !root.dataset.preview;
+  window.times = new Promise((done) => addEventListener("pointerdown", async ({ timeStamp }) => {
+    const times = await Promise.all([painted(() => root.dataset.preview || isFull()), painted(isFull)]);
+    done(times.map((time) => time - timeStamp));
+  }, { once: true }));
+}"""
+
+
+def click_sliders(page: Page) -> np.ndarray:
+    """Median seconds to a new picture, and to the full one. Each click lands well away from the knob."""
+    rng, times = np.random.default_rng(), []
+    for name in rng.choice(["age", "yaw", "pitch", "smile", "light"], MOVES):
+        slider = page.locator(f"#{name} input[type=range]")
+        place, width = slider.evaluate("s => [(s.value - s.min) / (s.max - s.min), s.clientWidth]")
+        across = rng.uniform(0.1, 0.35) if place > 0.5 else rng.uniform(0.65, 0.9)
+        page.wait_for_timeout(700)
+        page.evaluate(STOPWATCH)
+        slider.click(position={"x": across * width, "y": 4})
+        times.append(page.evaluate("window.times"))
+    return np.median(times, axis=0) / 1000
+
+
+def time_sliders(workspace: Path) -> np.ndarray:
+    server = Server(workspace)
+    server.start()
+    try:
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
+                viewport={"width": 1366, "height": 768}
+            )
+            page.goto(server.address)
+            page.wait_for_selector("#anomaly-map .js-plotly-plot")
+            return click_sliders(page)
+    finally:
+        server.kill()

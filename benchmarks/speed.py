@@ -1,0 +1,111 @@
+"""Times rendering, previews, a build and the app beside the maker's OpenVINO graph, in one run.
+
+The baseline takes its best precision, and all the cores. The renders alternate with it, so that a
+change in the machine's load falls on both, and the seeds are fresh at every run.
+"""
+
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import typer
+from threadpoolctl import threadpool_limits
+
+from benchmarks.baseline import Maker, plain_script
+from benchmarks.sliders import time_sliders
+from explorer import api
+from explorer.exploring import Explorer
+from explorer.models import runtime, store
+from explorer.models.generator import Generator
+from explorer.models.recognizer import BUILT_IN, load_recognizer
+from explorer.preparation import random_settings
+
+ROUNDS, FACES = 5, 8
+SCRIPT_FACES = 120
+Work = Callable[[np.ndarray], object]
+
+
+def fresh_latents(count: int) -> np.ndarray:
+    return Generator().latents(np.random.default_rng().integers(2**31, size=count))
+
+
+def seconds_each(works: list[Work], parallel: bool) -> np.ndarray:
+    """For a face, by each of `works`: the median of the rounds after the first."""
+    latents = fresh_latents(FACES)
+
+    def timed(work: Work) -> float:
+        started = time.perf_counter()
+        list(runtime.parallel_map(work, latents) if parallel else map(work, latents))
+        return (time.perf_counter() - started) / FACES
+
+    return np.median([list(map(timed, works)) for _ in range(ROUNDS + 1)][1:], axis=0)
+
+
+def best_maker(parallel: bool) -> Maker:
+    makers = [Maker(precision, parallel) for precision in {"f32", runtime.quickest_precision()}]
+    return makers[seconds_each([maker.render for maker in makers], parallel).argmin()]
+
+
+def report(work: str, baseline: float, ours: float) -> None:
+    print(
+        f"{work}: {baseline * 1000:.1f} ms for the baseline, {ours * 1000:.1f} for ours, {baseline / ours:.1f}×",
+        flush=True,
+    )
+
+
+def time_renders(maker: Maker, parallel: bool, precision: str | None) -> None:
+    ours, mode = Generator(parallel, precision, device="cpu"), "in a stream" if parallel else "alone"
+    report(f"A 1024 px face, {mode}", *seconds_each([maker.render, lambda w: ours.render(w, 1024)], parallel))
+    report(f"A 256 px face, {mode}", *seconds_each([maker.shrunk, ours.render], parallel))
+
+
+def time_previews(maker: Maker, precision: str | None) -> float:
+    """Several sliders are moved at once. Returns the time of one render by the maker's graph."""
+    explorer = Explorer(api.Editor(precision=precision, device="cpu"), load_recognizer(BUILT_IN), store.cache_folder())
+    rng, seed = np.random.default_rng(), secrets.randbelow(2**31)
+    with threadpool_limits(1, "blas"):
+        render, shrunk, preview = seconds_each(
+            [maker.render, maker.shrunk, lambda w: explorer.preview(seed, random_settings(rng))], False
+        )
+    report("A slider preview", shrunk, preview)
+    return render
+
+
+def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path) -> None:
+    """The command from its start to its exit, against the script's loop alone, run before and after."""
+
+    def script() -> float:
+        latents, started = fresh_latents(SCRIPT_FACES), time.perf_counter()
+        plain_script(maker, teachers, latents, folder)
+        return (time.perf_counter() - started) / SCRIPT_FACES
+
+    options = ["--subjects", subjects, "--seed", secrets.randbelow(2**31), "--recognizer", BUILT_IN, "--device", "cpu"]
+    before, started = script(), time.perf_counter()
+    command = [sys.executable, "-m", "explorer", "build", folder / "built", *options]
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    an_image = (time.perf_counter() - started) / api.Recipe(subjects=subjects).image_count
+    report(f"An image of a build of {subjects} subjects", min(before, script()), an_image)
+
+
+def main(teachers: Path, subjects: int = 48, precision: str | None = None) -> None:
+    """With `--precision`, only the renders and previews are timed, with ours held to it."""
+    print(runtime.core().get_property("CPU", "FULL_DEVICE_NAME"), f"- {runtime.WORKERS} streams")
+    alone, streamed = best_maker(False), best_maker(True)
+    time_renders(alone, False, precision)
+    time_renders(streamed, True, precision)
+    a_render = time_previews(alone, precision)
+    if precision is None:
+        with tempfile.TemporaryDirectory() as folder:
+            preview, full = time_sliders(Path(folder, "workspace"))
+            report("A slider's release to its preview, in Chromium", a_render, preview)
+            report("A slider's release to the full picture", a_render, full)
+            time_build(streamed, teachers, subjects, Path(folder))
+
+
+if __name__ == "__main__":
+    typer.run(main)

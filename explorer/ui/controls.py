@@ -1,0 +1,32 @@
+"""What the positions of the Explore tab's controls ask of a face."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from explorer.latent.settings import RANGES, Settings
+from explorer.latent.targets import measured
+
+OWN_RACE = "own"
+SLIDERS = {
+    "age": ("Age (years)", 1),
+    "yaw": ("Yaw (degrees)", 1),
+    "pitch": ("Pitch (degrees)", 1),
+    "smile": ("Sad to smile", 0.05),
+    "light": ("Light, left to right", 0.05),
+}
+
+
+def resting_positions(reading: np.ndarray) -> dict[str, float]:
+    """Where the sliders stand for an unedited face. A slider that is back there asks for nothing."""
+    positions = {}
+    for name, value in measured(reading).items():
+        step = SLIDERS[name][1]
+        positions[name] = round(float(np.clip(round(value / step) * step, RANGES[name].low, RANGES[name].high)), 2)
+    return positions
+
+
+def settings_at(reading: np.ndarray, race: str, positions: Mapping[str, float]) -> Settings:
+    """`reading` is the unedited face's, and `positions` has every slider and `race_amount`."""
+    moved = {name: positions[name] for name, rest in resting_positions(reading).items() if positions[name] != rest}
+    return Settings(race=None if race == OWN_RACE else race, race_amount=positions["race_amount"], **moved)

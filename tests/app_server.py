@@ -1,0 +1,31 @@
+"""Starts the real app on a free port, and finds a Chromium to drive it with."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from explorer.models.recognizer import BUILT_IN
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+
+
+class Server:
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.address = f"http://127.0.0.1:{self.port}"
+
+    def start(self) -> None:
+        options = ["--workspace", str(self.workspace), "--port", str(self.port), "--recognizer", BUILT_IN]
+        script = Path(__file__).parents[1] / "app.py"
+        self.process = subprocess.Popen([sys.executable, script, *options], stdout=subprocess.PIPE, text=True)
+        assert any(self.address in line for line in self.process.stdout or ())
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.communicate()
