@@ -41,7 +41,7 @@ def print_selection(editor: api.Editor, graders: Graders, candidates: pd.DataFra
             )
 
 
-def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: int = 31) -> None:
+def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: int = 32) -> None:
     graders, workers = Graders(work, teachers), Workers()
     editor = workers.editor()
     on_photographs = graders.judge.on_photographs(grading, graders.teachers)
@@ -61,8 +61,13 @@ def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: i
         print(f"\nReferences by {method} edits")
         edit_labels.print_labels(graded[method], on_photographs["race_recall"])
 
-    latents = [folder.candidate_array(subject, "latents")[0, 0] for subject in kept["subject"]]
-    adults = list(parallel_map(editor.face_at, latents))
+    # The judge learnt from JPEGs, as the plan's pictures are, and is less sure of lossless ones.
+    latents = np.stack([folder.candidate_array(subject, "latents")[:, 0] for subject in kept["subject"]])
+    lossless = list(parallel_map(editor.generator.render, np.concatenate(latents)))
+    print("\nReferences by solved edits, lossless as exported")
+    edit_labels.print_labels(edit_labels.graded_references(graders, lossless, kept), on_photographs["race_recall"])
+
+    adults = list(parallel_map(editor.face_at, latents[:, 0]))
     before = graders.grade([adult.shot.image for adult in adults])
     print_selection(editor, graders, candidates, before)
 

@@ -23,7 +23,7 @@ NEAR = 1.03
 CLEAR_GENDER = 2.0
 # Coverings turn to smears on the way to childhood.
 LIKELY_BARE = 0.35
-LIKELY_OF_RACE = 0.9
+LIKELY_OF_RACE = 0.95
 MOST_EMPTY_BLOCKS = 50
 
 

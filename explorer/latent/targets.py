@@ -37,11 +37,12 @@ STRAY_LIMIT = 5
 NOISE = 0.06
 # A race edit takes skin colour towards the race's own, but loosely, since light colours it too.
 LOOSE_SKIN = 2.0
-# The slack that suits holding a race would stop a change of race halfway.
-FIRMER_RACE = 0.55
-# The generator seldom draws sadness, so a loose request for it is ignored. A firmer one spoils the face.
-FIRM_SADNESS = 0.22
-CLEARLY_OF_RACE = 0.95
+# The generator seldom draws the rare races or sadness, so the slack that suits holding one would
+# stop a request for it halfway. A firmer request than this spoils the face.
+FIRMER = 0.37
+CLEARLY_OF_RACE = 0.97
+# The generator learnt from so few of these that even its clearest are ambiguous, so an edit goes past them.
+RARE_RACES, PAST_TYPICAL = ("indian", "middle_eastern"), 1.4
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
 GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
 # Lipstick would otherwise outlive the adult.
@@ -56,9 +57,9 @@ class Target(NamedTuple):
     growth_slack: float
 
 
-def _towards_race(start: np.ndarray, typical: np.ndarray, race: int) -> float:
+def _towards_race(start: np.ndarray, typical: np.ndarray, race: int, furthest: float) -> float:
     """The least share of the way to a typical reading at which a face is clearly of the race."""
-    shares = np.linspace(0, 1, 101)
+    shares = np.linspace(0, furthest, 101)
     chances = race_chances(start + shares[:, None] * (typical - start))[:, race]
     return float(shares[np.argmax(chances >= min(CLEARLY_OF_RACE, chances[-1]))])
 
@@ -73,11 +74,12 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
             reading[MALE] = np.clip(start[MALE], -cap, cap)
             reading[LIP_RED] = min(start[LIP_RED], np.interp(settings.age, *LIP_CAP_BY_AGE))
     if settings.race is not None:
-        race = RACES.index(settings.race)
-        share = settings.race_amount * _towards_race(start, space.typical_readings[race], race)
+        race, is_rare = RACES.index(settings.race), settings.race in RARE_RACES
+        furthest = PAST_TYPICAL if is_rare else 1
+        share = settings.race_amount * _towards_race(start, space.typical_readings[race], race, furthest)
         way, foreign = space.typical_readings[race] - start, max(0, 1 - 2 * race_chances(start)[race])
         reading[RACE] += share * way[RACE]
-        slack[RACE] *= 1 - foreign * FIRMER_RACE
+        slack[RACE] *= FIRMER if is_rare else 1 - foreign * (1 - FIRMER)
         reading[SKIN] += foreign * share * way[SKIN]
         slack[SKIN] += foreign * share * LOOSE_SKIN
     for channel, value in ((YAW, settings.yaw), (PITCH, settings.pitch), (LIGHT, settings.light)):
@@ -86,7 +88,7 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
     if settings.smile is not None:
         reading[[HAPPY, SAD]] = expression_logits(settings.smile)
         if settings.smile < 0:
-            slack[SAD] = FIRM_SADNESS
+            slack[SAD] *= FIRMER
     return Target(reading, slack, *space.growth.target(w, float(start[ROOT_AGE]), reading[ROOT_AGE]))
 
 
