@@ -1,12 +1,12 @@
 """Builds on a real Ray cluster of two nodes, both on loopback."""
 
-import os
-import signal
+import contextlib
 import socket
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
@@ -20,6 +20,8 @@ def cluster(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     # Ray's switch for keeping to loopback.
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    # Even with usage reports off, this server asks cloud metadata addresses where it runs. Builds do not need it.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *arguments, **options: None)
     node = {"num_cpus": 1, "num_gpus": 0, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
     cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     cluster.add_node(**node)
@@ -27,19 +29,22 @@ def cluster(monkeypatch):
     cluster.shutdown()
 
 
-def busy_workers(cluster):
-    raylets = [node.all_processes["raylet"][0].process.pid for node in cluster.list_all_nodes()]
-    found = subprocess.run(["pgrep", "-P", ",".join(map(str, raylets)), "-f", "^ray::_on_a_node"], capture_output=True)
-    return list(map(int, found.stdout.split()))
+def kill_a_busy_worker(cluster):
+    for node in cluster.list_all_nodes():
+        for worker in psutil.Process(node.all_processes["raylet"][0].process.pid).children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if "ray::_on_a_node" in "".join(worker.cmdline()):
+                    worker.kill()
+                    return True
+    return False
 
 
 def test_a_cluster_that_loses_a_worker_makes_the_same_data_set(cluster, built, recipe_file, tmp_path):
-    folder, killed = DataSetFolder(tmp_path / "on-ray"), []
+    folder, killed = DataSetFolder(tmp_path / "on-ray"), False
     options = ["--recipe", recipe_file, "--recognizer", BUILT_IN, "--ray", cluster.address]
     with subprocess.Popen([sys.executable, "-m", "explorer", "build", folder.path, *options]) as build:
         while build.poll() is None and not killed:
-            if any(folder.work.glob("candidates/*.npz")) and (killed := busy_workers(cluster)[:1]):
-                os.kill(killed[0], signal.SIGKILL)
+            killed = any(folder.work.glob("candidates/*.npz")) and kill_a_busy_worker(cluster)
             time.sleep(0.02)
     assert killed and build.returncode == 0 and contents(folder) == contents(built)
 

@@ -1,10 +1,12 @@
+from itertools import compress
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from explorer.api import Settings
 from explorer.latent.targets import measured
-from explorer.readings import SKIN, coverage, describe
+from explorer.readings import COVERINGS, SKIN, coverage, describe
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +41,10 @@ def test_most_uncorrected_sad_probes_read_as_sad(editor):
     assert np.median([measured(editor.camera.shoot(w).reading)["smile"] for w in latents]) < -0.2
 
 
-def test_the_meter_sees_glasses_and_hats(editor, original):
+def test_the_lookout_sees_glasses_and_hats(editor, original):
     glasses, hat = (editor.original(seed) for seed in (2, 11))
-    seen = [(coverage(face.shot.reading) > 1).tolist() for face in (original, glasses, hat)]
-    assert seen == [[False, False, False], [True, False, False], [False, True, False]]
+    seen = [list(compress(COVERINGS, coverage(face.shot.reading) > 1)) for face in (original, glasses, hat)]
+    assert seen == [[], ["glasses"], ["hat"]]
     assert "The edit has added something like a hat." in editor.verdict(original, hat).reasons
     assert not any("hat." in reason for reason in editor.verdict(hat, hat).reasons)
 

@@ -105,6 +105,15 @@ def test_a_damaged_cached_graph_is_converted_again(editor, tmp_path, monkeypatch
     assert np.array_equal(Generator(precision="f32").render(w), expected)
 
 
+def test_help_and_scores_load_no_network_runtime(tmp_path):
+    (tmp_path / "scores.csv").write_text("score,mated\n0.9,1\n0.1,0\n")
+    for arguments in (["--help"], ["scores", tmp_path / "scores.csv"]):
+        command = [sys.executable, "-X", "importtime", "-m", "explorer", *arguments]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+        assert "typer" in loaded and not loaded & {"torch", "openvino"}
+
+
 def test_a_second_start_loads_neither_torch_nor_telemetry(editor):
     editor.original(1)
     script = (
