@@ -41,7 +41,7 @@ def print_selection(editor: api.Editor, graders: Graders, candidates: pd.DataFra
             )
 
 
-def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: int = 32) -> None:
+def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: int = 33) -> None:
     graders, workers = Graders(work, teachers), Workers()
     editor = workers.editor()
     on_photographs = graders.judge.on_photographs(grading, graders.teachers)

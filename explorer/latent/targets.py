@@ -37,14 +37,17 @@ STRAY_LIMIT = 5
 NOISE = 0.06
 # A race edit takes skin colour towards the race's own, but loosely, since light colours it too.
 LOOSE_SKIN = 2.0
-# The generator seldom draws the rare races or sadness, so the slack that suits holding one would
-# stop a request for it halfway. A firmer request than this spoils the face.
+# The slack that suits holding a race or sadness would stop a request for it halfway. A firmer
+# request than this spoils the face.
 FIRMER = 0.37
 CLEARLY_OF_RACE = 0.97
-# The generator learnt from so few of these that even its clearest are ambiguous, so an edit goes past them.
-RARE_RACES, PAST_TYPICAL = ("indian", "middle_eastern"), 1.4
+# The generator learnt from so few Indian faces that even its clearest are ambiguous, so the edit is firm
+# and goes past them. Middle Eastern ones are as rare, but pushed so they become look-alike caricatures.
+PUSHED_RACE, PAST_TYPICAL = "indian", 1.15
 # Small children show little gender. Holding an adult's gender reading would give them adult cues.
-GENDER_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
+# The cap is lower for boys, who would otherwise keep their stubble.
+MALE_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
+FEMALE_CAP_BY_AGE = ((1, 5, 9, 14, 24), (2.0, 3.5, 4.8, 7.0, 12.0))
 # Lipstick would otherwise outlive the adult.
 LIP_CAP_BY_AGE = ((13, 20), (22.0, 45.0))
 TOLERANCES = {"yaw": 3.0, "pitch": 3.0, "smile": 0.25, "light": 0.25}
@@ -70,16 +73,16 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
     if settings.age is not None:
         reading[ROOT_AGE] = np.sqrt(settings.age)
         if settings.age < age_of(start):
-            cap = np.interp(settings.age, *GENDER_CAP_BY_AGE)
-            reading[MALE] = np.clip(start[MALE], -cap, cap)
+            female, male = (np.interp(settings.age, *caps) for caps in (FEMALE_CAP_BY_AGE, MALE_CAP_BY_AGE))
+            reading[MALE] = np.clip(start[MALE], -female, male)
             reading[LIP_RED] = min(start[LIP_RED], np.interp(settings.age, *LIP_CAP_BY_AGE))
     if settings.race is not None:
-        race, is_rare = RACES.index(settings.race), settings.race in RARE_RACES
-        furthest = PAST_TYPICAL if is_rare else 1
+        race, is_pushed = RACES.index(settings.race), settings.race == PUSHED_RACE
+        furthest = PAST_TYPICAL if is_pushed else 1
         share = settings.race_amount * _towards_race(start, space.typical_readings[race], race, furthest)
         way, foreign = space.typical_readings[race] - start, max(0, 1 - 2 * race_chances(start)[race])
         reading[RACE] += share * way[RACE]
-        slack[RACE] *= FIRMER if is_rare else 1 - foreign * (1 - FIRMER)
+        slack[RACE] *= FIRMER if is_pushed else 1 - foreign * (1 - FIRMER)
         reading[SKIN] += foreign * share * way[SKIN]
         slack[SKIN] += foreign * share * LOOSE_SKIN
     for channel, value in ((YAW, settings.yaw), (PITCH, settings.pitch), (LIGHT, settings.light)):
