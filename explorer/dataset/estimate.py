@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.dataset.recipe import Recipe
 from explorer.editor import Editor
+from explorer.models.mobilestylegan_weights import HEAD_SIZE
 
 # From builds with the default recipe.
 PNG_BYTES_A_PIXEL = 1.9
@@ -15,6 +16,8 @@ RECORD_BYTES_AN_IMAGE = 8_000
 REPORT_BYTES = 6_000_000
 RENDERS_TO_PLAN_A_REFERENCE = 9.0
 SAVING_AND_SCORING = 1.3
+# A picture from the whole network, in shots by the slim head.
+LARGE_SHOT, EXACT_SHOT = 2.0, 3.3
 
 
 class Estimate(NamedTuple):
@@ -40,7 +43,8 @@ def time_a_shot(editor: Editor) -> float:
 
 
 def estimate(recipe: Recipe, seconds_a_shot: float) -> Estimate:
-    renders = len({each.settings() for each in recipe.pictures.values()})
+    a_render = EXACT_SHOT if recipe.rendering == "exact" else LARGE_SHOT if recipe.size > HEAD_SIZE else 1
+    renders = a_render * len({each.settings() for each in recipe.pictures.values()})
     planning = RENDERS_TO_PLAN_A_REFERENCE if recipe.edits == "solved" else 1.5
     return Estimate(
         recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot * SAVING_AND_SCORING,
