@@ -12,6 +12,7 @@ from PIL import Image
 
 from explorer import api
 from explorer.dataset.candidates import Candidate
+from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import status_of
 from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED
@@ -195,6 +196,15 @@ def test_results_do_not_depend_on_how_much_is_held_at_once(built, copy, monkeypa
     monkeypatch.setattr("explorer.dataset.folder.SUBJECTS_A_PART", 2)
     api.benchmark(copy.path)
     assert contents(copy) == contents(built) and api.verify(copy.path) == []
+
+
+def test_the_card_counts_readings_of_a_race_that_the_recipe_lacks(copy):
+    metadata = pd.read_csv(copy.metadata_file).assign(measured_race="indian", measured_gender="male")
+    metadata.to_csv(copy.metadata_file, index=False)
+    copy.update_manifest(exported=copy.manifest["exported"] | {"metadata_sha256": sha256(copy.metadata_file)})
+    write_card(copy)
+    rows = [line for line in copy.card_file.read_text(encoding="utf-8").splitlines() if line.startswith("| 20+ |")]
+    assert [row.split(" | ")[4] for row in rows] == ["0 of 2", "0 of 1"]
 
 
 def test_the_published_edits_can_be_chosen(recipe, built, tmp_path):

@@ -37,8 +37,8 @@ def funnel(folder: DataSetFolder) -> pd.DataFrame:
 def _references(metadata: pd.DataFrame) -> pd.DataFrame:
     references = metadata[metadata["variation"] == REFERENCE]
     rows = []
-    for age, of_age in references.groupby("age_group", sort=False):
-        for race, group in of_age.groupby("race"):
+    for age, of_age in references.groupby("age_group", sort=False, observed=True):
+        for race, group in of_age.groupby("race", observed=True):
             asked = group["asked_age"].iloc[0]
             row = {"Age group": display_name(str(age)), "Race": display_name(str(race))}
             row |= {
@@ -53,7 +53,7 @@ def _references(metadata: pd.DataFrame) -> pd.DataFrame:
 
 def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
     rows = []
-    for name, group in metadata.groupby("variation", sort=False):
+    for name, group in metadata.groupby("variation", sort=False, observed=True):
         row = {"Variation": name}
         for setting in ("yaw", "pitch", "smile", "light"):
             row[f"{setting.title()}: asked → measured"] = (

@@ -14,6 +14,7 @@ from explorer.dataset.recipe import Recipe, load_recipe
 from explorer.dataset.reviews import ACCEPT, Reviews
 from explorer.errors import ExplorerError
 from explorer.files import PARTIAL_SUFFIX, read_versioned_json, sha256, write_file, write_versioned_json
+from explorer.groups import GENDERS, RACES
 
 FORMAT = 1
 MANIFEST = "face-explorer.json"
@@ -31,7 +32,10 @@ STATUS_NAMES = {
 LANDMARK_COLUMNS = [
     f"{point}_{axis}" for point in ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth") for axis in "xy"
 ]
-REPEATED_TEXT = ("subject", "age_group", "variation", "race", "gender", "measured_race", "measured_gender", "missed")
+# Labels and readings share their categories, so that they can be compared whichever of them occur.
+REPEATED_TEXT: dict[str, Any] = dict.fromkeys(("subject", "age_group", "variation", "missed"), "category")
+REPEATED_TEXT |= dict.fromkeys(("race", "measured_race"), pd.CategoricalDtype(RACES))
+REPEATED_TEXT |= dict.fromkeys(("gender", "measured_gender"), pd.CategoricalDtype(GENDERS))
 SUBJECTS_A_PART = 250
 LOCK = ".lock"
 # File managers leave these in a folder that a person takes for empty.
@@ -184,7 +188,7 @@ class DataSetFolder:
 
     def metadata(self, columns: list[str] | None = None) -> pd.DataFrame:
         """Text that repeats is held once, so some `columns` of millions of rows take little memory."""
-        return pd.read_csv(self._checked_metadata(), usecols=columns, dtype=dict.fromkeys(REPEATED_TEXT, "category"))
+        return pd.read_csv(self._checked_metadata(), usecols=columns, dtype=REPEATED_TEXT)
 
     def metadata_parts(self, columns: list[str]) -> Iterator[pd.DataFrame]:
         """A few hundred subjects' rows at a time."""
