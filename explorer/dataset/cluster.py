@@ -9,8 +9,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from explorer import __version__
-from explorer.dataset.workers import Result, Workers
+from explorer.dataset.workers import Workers
 from explorer.errors import ExplorerError, explained_os_errors
+from explorer.models.runtime import Result
 
 MOST_IN_FLIGHT = 256
 RETRIES = 10

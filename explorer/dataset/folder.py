@@ -13,7 +13,7 @@ import pandas as pd
 from explorer.dataset.recipe import Recipe, load_recipe
 from explorer.dataset.reviews import ACCEPT, Reviews
 from explorer.errors import ExplorerError
-from explorer.files import PARTIAL_SUFFIX, read_versioned_json, sha256, write_file, write_versioned_json
+from explorer.files import PARTIAL_SUFFIX, files_under, read_versioned_json, sha256, write_file, write_versioned_json
 from explorer.groups import GENDERS, RACES
 
 FORMAT = 1
@@ -169,7 +169,7 @@ class DataSetFolder:
 
     def exported_files(self) -> list[Path]:
         """All but the hidden working files."""
-        files = (path for path in self.path.rglob("*") if path.is_file())
+        files = (path for path in files_under(self.path) if path.is_file())
         return sorted(path for path in files if not any(part[0] == "." for part in path.relative_to(self.path).parts))
 
     def binding_decisions(self, decisions: dict[str, str] | None = None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Checks an export against its own records."""
 
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 
 from explorer.dataset.balancing import quotas
@@ -22,10 +23,13 @@ def _spoilt_images(folder: DataSetFolder, progress: Progress) -> list[str]:
 
 
 def _strays(folder: DataSetFolder, subjects: set[str]) -> list[str]:
+    # A folder's files come together, so its names are made once.
+    image_names = lru_cache(1)(folder.image_names)
+
     def belongs(name: Path) -> bool:
         subject, group = name.parent.name, name.parent.parent.name
         is_shard = subject in subjects and group in folder.recipe.age_groups
-        return name.name in LITTER or (is_shard and name.as_posix() in folder.image_names(subject, group))
+        return name.name in LITTER or (is_shard and name.as_posix() in image_names(subject, group))
 
     present = (path.relative_to(folder.path) for path in files_under(folder.path / "images"))
     return sorted(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import torch
 
 CPU, GPUS = "cpu", ("cuda", "mps")
-# Sixteen faces at 1024 px take about 4 GB.
+# Enough for a reference and its usual probes at once.
 BATCH = 16
 
 

@@ -30,6 +30,10 @@ def head_weights(name: str) -> Path:
     return store.shipped("assets") / f"{name}-head.safetensors"
 
 
+def default_precision(exact: bool) -> str:
+    return "f32" if exact else runtime.quickest_precision()
+
+
 def resized(image: np.ndarray, size: int) -> np.ndarray:
     if size == len(image):
         return image
@@ -50,7 +54,7 @@ class Generator:
         self, parallel: bool = False, precision: str | None = None, exact: bool = False, device: str = "auto"
     ) -> None:
         self.parallel, self.exact, self.device = parallel, exact, choose_device(device)
-        self.precision = precision or ("f32" if exact else runtime.quickest_precision())
+        self.precision = precision or default_precision(exact)
         self.wheel = store.fetch(self.name)
         self._mapping = mobilestylegan_weights.mapping_layers(self.wheel)
         self._networks: dict[str | None, runtime.Network | TorchNetwork] = {}
@@ -95,11 +99,11 @@ class Generator:
                 self._networks[head] = (
                     runtime.Network(self._graph(head), self.precision, self.parallel)
                     if self.device == CPU
-                    else TorchNetwork(self.painter(head), self.device)
+                    else TorchNetwork(self._painter(head), self.device)
                 )
             return self._networks[head]
 
-    def painter(self, head: str | None) -> "torch.nn.Module":
+    def _painter(self, head: str | None) -> "torch.nn.Module":
         from explorer.models.mobilestylegan import Painter, load_head, load_synthesis
 
         return Painter(load_synthesis(self.wheel), load_head(HEAD_TRUNKS[head], head_weights(head)) if head else None)
@@ -115,6 +119,6 @@ class Generator:
         except (FileNotFoundError, zipfile.BadZipFile):
             import torch
 
-            graph = runtime.convert(self.painter(head), torch.zeros(1, 512))
+            graph = runtime.convert(self._painter(head), torch.zeros(1, 512))
             runtime.write_zipped_graph(graph, path)
             return graph
