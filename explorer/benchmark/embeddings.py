@@ -29,5 +29,4 @@ def embed_pictures(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataF
     def embed_all() -> dict[str, list[np.ndarray]]:
         return {"embeddings": list(map(embed, rows["file_name"], rows["sha256"], rows[LANDMARK_COLUMNS].to_numpy()))}
 
-    key = hashlib.sha256("".join(rows["sha256"]).encode()).hexdigest()[:24]
-    return cached_arrays(folder.work / "embeddings" / recognizer.sha256[:16] / f"{key}.npz", embed_all)["embeddings"]
+    return cached_arrays(folder.embeddings_file(recognizer.sha256, rows["sha256"]), embed_all)["embeddings"]

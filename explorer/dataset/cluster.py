@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from explorer import __version__
-from explorer.dataset.workers import Workers
+from explorer.dataset.workers import PLANNING, Workers
 from explorer.errors import ExplorerError, explained_os_errors
 from explorer.models.runtime import Result
 
@@ -31,7 +31,7 @@ def _own_workers(device: str) -> tuple[Workers, dict[str, str]]:
 
 
 def _on_a_node(
-    release: dict[str, str], device: str, task: Callable[..., Result], arguments: tuple, kind: dict
+    release: dict[str, str], device: str, task: Callable[..., Result], arguments: tuple, purpose: str
 ) -> Result:
     with explained_os_errors():
         workers, own = _own_workers(device)
@@ -40,7 +40,7 @@ def _on_a_node(
                 f"The cluster's node {socket.gethostname()} has a different {', '.join(changed)}. "
                 "Install the same Face Explorer on every node."
             )
-        return workers.run(task, *arguments, **kind)
+        return workers.run(task, *arguments, purpose=purpose)
 
 
 class ClusterWorkers(Workers):
@@ -54,9 +54,9 @@ class ClusterWorkers(Workers):
         if not self.width:
             raise ExplorerError("The Ray cluster has no processors to run on. Start a node with some.")
 
-    def run(self, task: Callable[..., Result], *arguments: Any, **kind: Any) -> Result:
+    def run(self, task: Callable[..., Result], *arguments: Any, purpose: str = PLANNING) -> Result:
         try:
-            return self._ray.get(self._remote.remote(self._release, self.device, task, arguments, kind))
+            return self._ray.get(self._remote.remote(self._release, self.device, task, arguments, purpose))
         except self._ray.exceptions.RayError as error:
             cause = getattr(error, "cause", None) or error
             if isinstance(cause, ExplorerError):

@@ -1,6 +1,7 @@
 """A data set's folder: where everything lies, who may write to it, and what state it is in."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +57,7 @@ class DataSetFolder:
         self.curves_file = self.path / "benchmark" / "det.csv"
         self.report_file = self.path / "benchmark" / "report.html"
         self.reviews = Reviews(self.path / "review.sqlite")
+        self._last_checked: tuple = ()
 
     def candidate_file(self, subject: str) -> Path:
         return self.work / "candidates" / f"{subject}.npz"
@@ -63,6 +65,10 @@ class DataSetFolder:
     def candidate_array(self, subject: str, name: str) -> np.ndarray:
         with np.load(self.candidate_file(subject)) as arrays:
             return arrays[name]
+
+    def embeddings_file(self, recognizer_sha256: str, picture_hashes: Iterable[str]) -> Path:
+        key = hashlib.sha256("".join(picture_hashes).encode()).hexdigest()[:24]
+        return self.work / "embeddings" / recognizer_sha256[:16] / f"{key}.npz"
 
     def latents_file(self, subject: str) -> Path:
         return self.path / "latents" / f"{subject}.npy"
@@ -182,8 +188,11 @@ class DataSetFolder:
     def _checked_metadata(self) -> Path:
         if problem := self.export_problem():
             raise ExplorerError(problem)
-        if sha256(self.metadata_file) != self.manifest["exported"]["metadata_sha256"]:
+        status, expected = self.metadata_file.stat(), self.manifest["exported"]["metadata_sha256"]
+        state = (expected, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if state != self._last_checked and sha256(self.metadata_file) != expected:
             raise ExplorerError(f"{self.metadata_file} has changed since it was exported. Build again to restore it.")
+        self._last_checked = state
         return self.metadata_file
 
     def metadata(self, columns: list[str] | None = None) -> pd.DataFrame:

@@ -5,8 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from explorer.editor import Editor
-from explorer.models.generator import default_precision
+from explorer.models.generator import INT8
 from explorer.models.runtime import WORKERS, Item, Result, parallel_map
+
+PLANNING = "planning"
+# Planning keeps to float32, so that a recipe gives the same subjects on every processor.
+PRECISIONS = {PLANNING: "f32", "fast": INT8, "exact": "f32"}
 
 
 class Workers:
@@ -17,21 +21,19 @@ class Workers:
 
     def __init__(self, device: str = "auto") -> None:
         self.device = device
-        self._editors: dict[tuple[str, bool], Editor] = {}
+        self._editors: dict[str, Editor] = {}
         self._loading = threading.Lock()
 
-    def editor(self, precision: str | None = "f32", exact: bool = False) -> Editor:
-        """By default the one that plans. It is float32, so that a recipe gives the same subjects
-        on processors with and without bf16."""
-        precision = precision or default_precision(exact)
+    def editor(self, purpose: str = PLANNING) -> Editor:
+        """`purpose` is planning, or a recipe's `rendering`."""
         with self._loading:
-            if (precision, exact) not in self._editors:
-                self._editors[precision, exact] = Editor(True, precision, exact=exact, device=self.device)
-            return self._editors[precision, exact]
+            if purpose not in self._editors:
+                self._editors[purpose] = Editor(True, PRECISIONS[purpose], exact=purpose == "exact", device=self.device)
+            return self._editors[purpose]
 
-    def run(self, task: Callable[..., Result], *arguments: Any, **kind: Any) -> Result:
-        """`task(editor(**kind), *arguments)`"""
-        return task(self.editor(**kind), *arguments)
+    def run(self, task: Callable[..., Result], *arguments: Any, purpose: str = PLANNING) -> Result:
+        """`task(editor(purpose), *arguments)`"""
+        return task(self.editor(purpose), *arguments)
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Calls `work` here, on enough threads for its calls to `run` to keep every worker busy."""

@@ -1,5 +1,6 @@
 """Renders a latent and measures the picture."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,10 @@ class Camera:
     def __init__(self, generator: Generator) -> None:
         self.generator = generator
         self._locator, self._meter = Locator(generator.parallel), Meter(generator.parallel, generator.precision)
-        self._lookout = Lookout(generator.parallel, generator.precision)
+
+    @cached_property
+    def _lookout(self) -> Lookout:
+        return Lookout(self.generator.parallel, self.generator.precision)
 
     def measure(self, image: np.ndarray) -> Shot:
         """`image` is in the generator's frame, at any size."""

@@ -1,6 +1,7 @@
 """Seeds to latents, and latents to pictures."""
 
 import hashlib
+import platform
 import threading
 import zipfile
 from collections.abc import Iterable
@@ -17,21 +18,20 @@ from explorer.models.devices import CPU, TorchNetwork, choose_device
 from explorer.models.mobilestylegan_weights import HEAD_SIZE
 
 if TYPE_CHECKING:
-    import torch
+    from explorer.models.mobilestylegan import Painter
 
 DEFAULT_GENERATOR = "mobilestylegan"
 LARGEST_SEED = 2**32 - 1
 SMALLEST_SIZE, LARGEST_SIZE = 64, 1024
 # How many of the generator's own blocks run before each slim head takes over.
 HEAD_TRUNKS = {"fast": 5, "draft": 4}
+INT8 = "int8"
+# Untruncated, and above the seeds that recipes draw.
+CALIBRATION_SEEDS = range(2**31, 2**31 + 48)
 
 
 def head_weights(name: str) -> Path:
     return store.shipped("assets") / f"{name}-head.safetensors"
-
-
-def default_precision(exact: bool) -> str:
-    return "f32" if exact else runtime.quickest_precision()
 
 
 def resized(image: np.ndarray, size: int) -> np.ndarray:
@@ -44,7 +44,8 @@ def resized(image: np.ndarray, size: int) -> np.ndarray:
 class Generator:
     """MobileStyleGAN. `parallel` suits many calling threads; otherwise one call is quickest.
 
-    With `exact`, every picture comes from the whole network in float32.
+    With `exact`, every picture comes from the whole network in float32. A `precision` of "int8" applies to
+    the fast path's largest layers, on x86 processors; all else then takes the quickest floats.
     """
 
     name = DEFAULT_GENERATOR
@@ -54,7 +55,9 @@ class Generator:
         self, parallel: bool = False, precision: str | None = None, exact: bool = False, device: str = "auto"
     ) -> None:
         self.parallel, self.exact, self.device = parallel, exact, choose_device(device)
-        self.precision = precision or default_precision(exact)
+        self._eight_bit = precision == INT8 and platform.machine().lower() in ("x86_64", "amd64")
+        quickest = "f32" if exact else runtime.quickest_precision()
+        self.precision = quickest if precision in (None, INT8) else str(precision)
         self.wheel = store.fetch(self.name)
         self._mapping = mobilestylegan_weights.mapping_layers(self.wheel)
         self._networks: dict[str | None, runtime.Network | TorchNetwork] = {}
@@ -103,7 +106,7 @@ class Generator:
                 )
             return self._networks[head]
 
-    def _painter(self, head: str | None) -> "torch.nn.Module":
+    def _painter(self, head: str | None) -> "Painter":
         from explorer.models.mobilestylegan import Painter, load_head, load_synthesis
 
         return Painter(load_synthesis(self.wheel), load_head(HEAD_TRUNKS[head], head_weights(head)) if head else None)
@@ -112,6 +115,8 @@ class Generator:
         """The converted torch module. It is cached, so that later starts load no torch."""
         sources = [Path(__file__).with_name("mobilestylegan.py"), Path(mobilestylegan_weights.__file__)]
         sources += [head_weights(head)] if head else []
+        if is_rounded := self._eight_bit and head == "fast":
+            sources.append(Path(__file__).with_name("eight_bit.py"))
         recipe = " ".join([self.sha256, runtime.ov.__version__, *map(sha256, sources)])
         path = store.cache_folder() / "graphs" / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.zip"
         try:
@@ -119,6 +124,11 @@ class Generator:
         except (FileNotFoundError, zipfile.BadZipFile):
             import torch
 
-            graph = runtime.convert(self._painter(head), torch.zeros(1, 512))
+            from explorer.models.eight_bit import round_to_eight_bits
+
+            painter = self._painter(head)
+            if is_rounded:
+                round_to_eight_bits(painter, self.latents(CALIBRATION_SEEDS))
+            graph = runtime.convert(painter, torch.zeros(1, 512))
             runtime.write_zipped_graph(graph, path)
             return graph

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-from scipy.spatial.distance import pdist
 from scipy.special import expit
 
 from explorer.models import store
@@ -12,6 +11,7 @@ from explorer.models.recognizer import built_in_path
 from explorer.models.runtime import Network, read_graph
 
 PASSES = 100
+PAIRS = np.triu_indices(PASSES, 1)
 DROPOUT = 0.5
 LAST_LAYER = ("/pool/pool.3/Flatten", "project.weight", "project.bias")
 CALIBRATION = "quality.json"
@@ -46,7 +46,8 @@ class SerFiq:
         passes, embedding = self.passes(crop)
         passes -= passes @ self._blur_directions.T @ self._blur_directions
         passes /= np.linalg.norm(passes, axis=1, keepdims=True)
-        return float(2 * expit(-pdist(passes).mean())), embedding
+        distances = np.sqrt(np.maximum(2 - 2 * (passes @ passes.T)[PAIRS], 0))
+        return float(2 * expit(-distances.mean())), embedding
 
 
 class Quality(SerFiq):

@@ -1,5 +1,6 @@
 """Face recognisers behind one interface: aligned crops in, unit embeddings out."""
 
+import functools
 import re
 import sys
 from pathlib import Path
@@ -24,6 +25,11 @@ CONTRACT = "one float input of [N, 3, 112, 112], RGB, (x − 127.5) / 127.5, and
 
 def built_in_path() -> Path:
     return store.shipped("assets") / f"{BUILT_IN}.onnx"
+
+
+@functools.cache
+def built_in_sha256() -> str:
+    return sha256(built_in_path())
 
 
 def _scales_its_own_input(graph: ov.Model) -> bool:
@@ -111,7 +117,7 @@ def load_recognizer(model: str | None = None, parallel: bool = False) -> Recogni
         model = str(path)
     # The name goes into spreadsheets, and must not borrow a known model's.
     name = re.sub(r"^\W|[^\w. -]", "_", path.stem)
-    known = {BUILT_IN: sha256(built_in_path())} | {each: store.DOWNLOADS[each].sha256 for each in DOWNLOADED}
+    known = {BUILT_IN: built_in_sha256()} | {each: store.DOWNLOADS[each].sha256 for each in DOWNLOADED}
     if name in known and sha256(path) != known[name]:
         name += f"-{sha256(path)[:8]}"
     return Recognizer(path, name, model, parallel)
