@@ -1,7 +1,8 @@
 """Times rendering, previews, a build and the app beside the maker's OpenVINO graph, in one run.
 
 The baseline takes its best precision, and all the cores. The renders alternate with it, so that a
-change in the machine's load falls on both, and the seeds are fresh at every run.
+change in the machine's load falls on both, and the seeds are fresh at every run. With ONEDNN_MAX_CPU_ISA=AVX2
+in the environment, both keep to the instructions of an older processor.
 """
 
 import secrets
@@ -58,15 +59,15 @@ def report(work: str, baseline: float, ours: float) -> None:
     )
 
 
-def time_renders(maker: Maker, parallel: bool, precision: str | None) -> None:
-    ours, mode = Generator(parallel, precision, device="cpu"), "in a stream" if parallel else "alone"
+def time_renders(maker: Maker, parallel: bool) -> None:
+    ours, mode = Generator(parallel, device="cpu"), "in a stream" if parallel else "alone"
     report(f"A 1024 px face, {mode}", *seconds_each([maker.render, lambda w: ours.render(w, 1024)], parallel))
     report(f"A 256 px face, {mode}", *seconds_each([maker.shrunk, ours.render], parallel))
 
 
-def time_previews(maker: Maker, precision: str | None) -> float:
+def time_previews(maker: Maker) -> float:
     """Several sliders are moved at once. Returns the time of one render by the maker's graph."""
-    explorer = Explorer(api.Editor(precision=precision, device="cpu"), load_recognizer(BUILT_IN), store.cache_folder())
+    explorer = Explorer(api.Editor(device="cpu"), load_recognizer(BUILT_IN), store.cache_folder())
     rng, seed = np.random.default_rng(), secrets.randbelow(2**31)
     with threadpool_limits(1, "blas"):
         render, shrunk, preview = seconds_each(
@@ -85,6 +86,8 @@ def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path) -> Non
         return (time.perf_counter() - started) / SCRIPT_FACES
 
     options = ["--subjects", subjects, "--seed", secrets.randbelow(2**31), "--recognizer", BUILT_IN, "--device", "cpu"]
+    for precision in ("f32", "int8"):  # Converted once for each installation, like the maker's graph.
+        Generator(precision=precision, device="cpu").render(fresh_latents(1)[0])
     before, started = script(), time.perf_counter()
     command = [sys.executable, "-m", "explorer", "build", folder / "built", *options]
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
@@ -92,19 +95,17 @@ def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path) -> Non
     report(f"An image of a build of {subjects} subjects", min(before, script()), an_image)
 
 
-def main(teachers: Path, subjects: int = 48, precision: str | None = None) -> None:
-    """With `--precision`, only the renders and previews are timed, with ours held to it."""
-    print(runtime.core().get_property("CPU", "FULL_DEVICE_NAME"), f"- {runtime.WORKERS} streams")
+def main(teachers: Path, subjects: int = 48) -> None:
+    print(runtime.core().get_property("CPU", "FULL_DEVICE_NAME"), f"- {runtime.quickest_precision()}")
     alone, streamed = best_maker(False), best_maker(True)
-    time_renders(alone, False, precision)
-    time_renders(streamed, True, precision)
-    a_render = time_previews(alone, precision)
-    if precision is None:
-        with tempfile.TemporaryDirectory() as folder:
-            preview, full = time_sliders(Path(folder, "workspace"))
-            report("A slider's release to its preview, in Chromium", a_render, preview)
-            report("A slider's release to the full picture", a_render, full)
-            time_build(streamed, teachers, subjects, Path(folder))
+    time_renders(alone, False)
+    time_renders(streamed, True)
+    a_render = time_previews(alone)
+    with tempfile.TemporaryDirectory() as folder:
+        preview, full = time_sliders(Path(folder, "workspace"))
+        report("A slider's release to its preview, in Chromium", a_render, preview)
+        report("A slider's release to the full picture", a_render, full)
+        time_build(streamed, teachers, subjects, Path(folder))
 
 
 if __name__ == "__main__":

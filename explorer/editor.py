@@ -14,7 +14,7 @@ from explorer.latent.straight import straight_path
 from explorer.latent.targets import misfit, misses, target_for
 from explorer.models import store
 from explorer.models.camera import ASSETS, Camera, Shot
-from explorer.models.generator import Generator
+from explorer.models.generator import EIGHT_BIT_RANGES, Generator
 from explorer.models.quality import Quality
 
 Method = Literal["solved", "conditioned", "straight"]
@@ -58,7 +58,7 @@ class Editor:
     def model_hashes(self) -> dict[str, str]:
         """Of everything that decides which faces come out."""
         hashes = {"generator": self.generator.sha256, "boundaries": sha256(self._boundaries / CARD)}
-        return hashes | store.asset_hashes(*ASSETS, "arcface-mini.onnx", "quality.json")
+        return hashes | store.asset_hashes(*ASSETS, EIGHT_BIT_RANGES.name, "arcface-mini.onnx", "quality.json")
 
     def _face(self, path: list[np.ndarray], shot: Shot, settings: Settings) -> Face:
         return Face(path, shot, settings, *self.quality.assess(shot.crop))

@@ -198,6 +198,16 @@ def test_results_do_not_depend_on_how_much_is_held_at_once(built, copy, monkeypa
     assert contents(copy) == contents(built) and api.verify(copy.path) == []
 
 
+def test_embeddings_kept_from_the_export_are_those_of_its_files(built, copy):
+    shutil.rmtree(copy.work / "embeddings")
+    api.benchmark(copy.path)
+    kept = list((built.work / "embeddings").rglob("*.npz"))
+    assert len(kept) == 6
+    for path in kept:
+        with np.load(path) as exported, np.load(copy.path / path.relative_to(built.path)) as read:
+            assert exported["embeddings"] == pytest.approx(read["embeddings"], abs=1e-6)
+
+
 def test_the_card_counts_readings_of_a_race_that_the_recipe_lacks(copy):
     metadata = pd.read_csv(copy.metadata_file).assign(measured_race="indian", measured_gender="male")
     metadata.to_csv(copy.metadata_file, index=False)

@@ -48,17 +48,36 @@ def test_the_exact_path_equals_the_makers_graph(exact, makers):
     assert cv2.absdiff(exact.render(w[0]), resized(expected, 256)).max() <= 1
 
 
-def test_fast_pictures_keep_close_to_exact_ones_in_every_race_and_at_every_age(editor, exact):
+def likeness(editor, generator, reference):
+    """PSNRs and cosines of faces of every race and age."""
     latents = [
         editor.sketch(editor.original(seed), Settings(age=age, race=race))[-1]
         for seed, (race, age) in enumerate(product(RACES, (3, 12, 40)))
     ]
-    pairs = list(zip(Generator().render_many(latents), exact.render_many(latents), strict=True))
+    pairs = list(zip(generator.render_many(latents), reference.render_many(latents), strict=True))
     embeddings = np.array(
         [[editor.quality.assess(editor.camera.measure(each).crop)[1] for each in pair] for pair in pairs]
     )
-    assert 30 < np.mean([cv2.PSNR(*pair) for pair in pairs]) < 60
-    assert embeddings.prod(1).sum(1).min() > 0.97
+    return np.array([cv2.PSNR(*pair) for pair in pairs]), embeddings.prod(1).sum(1)
+
+
+def test_fast_pictures_keep_close_to_exact_ones_in_every_race_and_at_every_age(editor, exact):
+    psnrs, cosines = likeness(editor, Generator(), exact)
+    assert 30 < psnrs.mean() < 60 and cosines.min() > 0.97
+
+
+def test_eight_bits_add_little_to_that(editor, exact):
+    rounded = Generator(precision="int8")
+    psnrs, cosines = likeness(editor, rounded, exact)
+    assert psnrs.mean() > 30 and cosines.mean() > 0.97
+    psnrs, cosines = likeness(editor, rounded, editor.generator)
+    assert psnrs.mean() > 38 and cosines.min() > 0.98
+
+
+def test_eight_bits_hold_faces_further_out_than_recipes_draw(editor):
+    rounded, settings = Generator(precision="int8"), Settings(age=1, yaw=40, light=1)
+    latents = [editor.sketch(editor.original(seed, truncation=1), settings)[-1] for seed in range(8)]
+    assert min(cv2.PSNR(rounded.render(w), editor.generator.render(w)) for w in latents) > 30
 
 
 def test_the_gpu_path_draws_the_same_faces_in_batches(editor, monkeypatch):

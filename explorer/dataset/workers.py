@@ -17,7 +17,8 @@ class Workers:
     """Threads on this machine. A task takes an editor and plain values, and touches no file, so
     that it can as well run on another machine."""
 
-    width = WORKERS
+    # One more than the cores, to fill the moments when a thread waits for the disk or the GIL.
+    width = WORKERS + 1
 
     def __init__(self, device: str = "auto") -> None:
         self.device = device

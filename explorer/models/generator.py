@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
 
 from explorer.errors import ExplorerError
 from explorer.files import sha256
@@ -26,8 +27,7 @@ SMALLEST_SIZE, LARGEST_SIZE = 64, 1024
 # How many of the generator's own blocks run before each slim head takes over.
 HEAD_TRUNKS = {"fast": 5, "draft": 4}
 INT8 = "int8"
-# Untruncated, and above the seeds that recipes draw.
-CALIBRATION_SEEDS = range(2**31, 2**31 + 48)
+EIGHT_BIT_RANGES = store.shipped("assets") / "eight-bit-ranges.safetensors"
 
 
 def head_weights(name: str) -> Path:
@@ -39,6 +39,23 @@ def resized(image: np.ndarray, size: int) -> np.ndarray:
         return image
     method = cv2.INTER_AREA if size < len(image) else cv2.INTER_CUBIC
     return cv2.resize(image, (size, size), interpolation=method)
+
+
+def _painter(wheel: Path, head: str | None) -> "Painter":
+    from explorer.models.mobilestylegan import Painter, load_head, load_synthesis
+
+    return Painter(load_synthesis(wheel), load_head(HEAD_TRUNKS[head], head_weights(head)) if head else None)
+
+
+def _convert(wheel: Path, head: str | None, is_rounded: bool, path: Path) -> None:
+    import torch
+
+    from explorer.models.eight_bit import round_to_eight_bits
+
+    painter = _painter(wheel, head)
+    if is_rounded:
+        round_to_eight_bits(painter, EIGHT_BIT_RANGES)
+    runtime.write_zipped_graph(runtime.convert(painter, torch.zeros(1, 512)), path)
 
 
 class Generator:
@@ -102,33 +119,22 @@ class Generator:
                 self._networks[head] = (
                     runtime.Network(self._graph(head), self.precision, self.parallel)
                     if self.device == CPU
-                    else TorchNetwork(self._painter(head), self.device)
+                    else TorchNetwork(_painter(self.wheel, head), self.device)
                 )
             return self._networks[head]
-
-    def _painter(self, head: str | None) -> "Painter":
-        from explorer.models.mobilestylegan import Painter, load_head, load_synthesis
-
-        return Painter(load_synthesis(self.wheel), load_head(HEAD_TRUNKS[head], head_weights(head)) if head else None)
 
     def _graph(self, head: str | None) -> runtime.ov.Model:
         """The converted torch module. It is cached, so that later starts load no torch."""
         sources = [Path(__file__).with_name("mobilestylegan.py"), Path(mobilestylegan_weights.__file__)]
         sources += [head_weights(head)] if head else []
         if is_rounded := self._eight_bit and head == "fast":
-            sources.append(Path(__file__).with_name("eight_bit.py"))
+            sources += [Path(__file__).with_name("eight_bit.py"), EIGHT_BIT_RANGES]
         recipe = " ".join([self.sha256, runtime.ov.__version__, *map(sha256, sources)])
         path = store.cache_folder() / "graphs" / f"{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.zip"
         try:
             return runtime.read_zipped_graph(path)
         except (FileNotFoundError, zipfile.BadZipFile):
-            import torch
-
-            from explorer.models.eight_bit import round_to_eight_bits
-
-            painter = self._painter(head)
-            if is_rounded:
-                round_to_eight_bits(painter, self.latents(CALIBRATION_SEEDS))
-            graph = runtime.convert(painter, torch.zeros(1, 512))
-            runtime.write_zipped_graph(graph, path)
-            return graph
+            # In another process, which takes its 700 MB with it.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(_convert, self.wheel, head, is_rounded, path).result()
+            return runtime.read_zipped_graph(path)

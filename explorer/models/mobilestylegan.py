@@ -23,8 +23,11 @@ class Modulation(nn.Linear):
     def __init__(self, channels: int) -> None:
         super().__init__(LATENT_SIZE, channels)
 
+    def scales(self, w: Tensor) -> Tensor:
+        return super().forward(w)[:, :, None, None]
+
     def forward(self, x: Tensor, w: Tensor) -> Tensor:  # type: ignore[override]
-        return x * super().forward(w)[:, :, None, None]
+        return x * self.scales(w)
 
 
 class InverseHaar(nn.Module):
@@ -62,7 +65,10 @@ class StyledConv(nn.Module):
         self.is_large = size >= HEAD_SIZE
 
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
-        x = self.mix(self.depthwise(self.modulation(x, w)))
+        return self.convolve(self.modulation(x, w), w)
+
+    def convolve(self, modulated: Tensor, w: Tensor) -> Tensor:
+        x = self.mix(self.depthwise(modulated))
         # OpenVINO would store a constant noise once for each channel, which is 200 MB at the largest sizes.
         noise = self.noise + 0 * w[:, :1, None, None] if self.is_large else self.noise
         return functional.leaky_relu(x + noise, SLOPE)
@@ -78,8 +84,12 @@ class Block(nn.Module):
         self.conv1 = StyledConv(inputs // 4, outputs, size)
         self.conv2 = StyledConv(outputs, outputs, size)
 
+    def enlarge(self, x: Tensor, w: Tensor) -> Tensor:
+        """What the first convolution reads. Its modulation joins the block's, which saves a pass."""
+        return self.upsample(x * (self.modulation.scales(w) * self.conv1.modulation.scales(w).repeat_interleave(4, 1)))
+
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
-        return self.conv2(self.conv1(self.upsample(self.modulation(x, w)), w), w)
+        return self.conv2(self.conv1.convolve(self.enlarge(x, w), w), w)
 
 
 class ToImage(nn.Module):
@@ -115,7 +125,7 @@ class Synthesis(nn.Module):
     def head_input(self, features: Tensor, w: Tensor, blocks: int) -> tuple[Tensor, Tensor]:
         """What the next block's first convolution would read, and the noise that it would add."""
         block = cast(Block, self.blocks[blocks])
-        return block.conv1.modulation(block.upsample(block.modulation(features, w)), w), block.conv1.noise
+        return block.enlarge(features, w), block.conv1.noise
 
     def forward(self, w: Tensor) -> Tensor:
         return self.to_image(self.features(w, len(self.blocks)), w)

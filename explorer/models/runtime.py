@@ -1,6 +1,7 @@
 """Runs ONNX files and converted torch modules through OpenVINO on the CPU."""
 
 import functools
+import os
 import sys
 import tempfile
 import threading
@@ -44,7 +45,9 @@ def core() -> ov.Core:
 
 
 def has_bf16() -> bool:
-    return "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    # OpenVINO's kernels keep to the instructions that this variable allows, but its report ignores it.
+    is_capped = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper().startswith("AVX2")
+    return not is_capped and "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def quickest_precision() -> str:

@@ -36,7 +36,9 @@ def _caption(shot: Shot) -> str:
 def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
     def slider(name: str, label: str, step: float, value: float = 0) -> gr.Slider:
         low, high, _ = RANGES[name]
-        return gr.Slider(low, high, max(value, low), step=step, label=label, buttons=[], elem_id=name)
+        return gr.Slider(
+            low, high, max(value, low), step=step, label=label, buttons=[], elem_id=name, elem_classes="slider"
+        )
 
     with gr.Row(equal_height=False):
         with gr.Column(scale=3, min_width=280, elem_id="controls"):
@@ -58,6 +60,8 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
                 elem_classes="hint",
             )
             notice = gr.HTML(elem_id="warnings", padding=False)
+    # Pressed by `previews.js` when a slider rests. Drawing sooner would starve the previews.
+    redraw = gr.Button(visible="hidden", elem_id="redraw")
     # It changes together with the sliders, so that one seed is never drawn with another's settings.
     loaded = gr.State()
     controls = [loaded, race, amount, *sliders.values()]
@@ -90,7 +94,8 @@ def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
         return pictures_html, figure, notice_html(" ".join(view.warnings))
 
     quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
-    gr.on([page.load, seed.change, reset.click], load, seed, controls, **quiet)
+    loading = gr.on([page.load, seed.change, reset.click], load, seed, controls, **quiet)
+    loading.then(None, js="() => document.querySelector('#redraw').click()")
     shuffle.click(lambda: secrets.randbelow(SEED_RANGE), None, seed, **quiet)
     # Unprocessed, so that a typed value out of range meets this product's message, not Gradio's.
-    gr.on([control.change for control in controls], draw, controls, [faces, plot, notice], preprocess=False, **quiet)  # type: ignore[attr-defined]
+    gr.on([race.change, redraw.click], draw, controls, [faces, plot, notice], preprocess=False, **quiet)

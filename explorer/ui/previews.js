@@ -1,7 +1,8 @@
 // Lays a quick preview over the edited face until the full picture for the sliders' positions arrives.
 (() => {
   const root = document.documentElement;
-  let fetching = false, moved = false, shown;
+  const REST_MS = 50;
+  let fetching = false, moved = false, shown, resting;
 
   // What the full picture on the page was drawn for, and where its sliders stand now.
   const drawn = () => JSON.parse(document.querySelector("#faces [data-controls]")?.dataset.controls ?? "null");
@@ -27,7 +28,8 @@
 
   // One request at a time, always for the newest positions.
   document.addEventListener("input", async ({ target }) => {
-    if (!drawn() || !(target.closest("#controls .block")?.id in drawn().positions)) return;
+    if (!target.closest("#controls .slider")) return;
+    clearTimeout(resting);
     moved = true;
     if (fetching) return;
     fetching = true;
@@ -40,6 +42,7 @@
       hide();
     } finally {
       fetching = false;
+      resting = setTimeout(() => document.querySelector("#redraw").click(), REST_MS);
     }
   });
 
