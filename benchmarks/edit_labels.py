@@ -12,6 +12,7 @@ from explorer.dataset.candidates import evaluate
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.workers import Workers
 from explorer.groups import ADULT, AGE_GROUPS, age_span
+from explorer.models.recognizer import BUILT_IN_SIZE
 from explorer.models.runtime import parallel_map
 
 SHEET_SUBJECTS = 24
@@ -22,7 +23,9 @@ def references(workers: Workers, recipe: Recipe, subjects: pd.DataFrame, saved: 
 
     def strip(subject: dict) -> list[np.ndarray]:
         cell = Cell(subject["race"], subject["gender"])
-        _, arrays = evaluate(workers, recipe, subject["seed"], cell, saved / f"{subject['subject']}.npz")
+        _, arrays = evaluate(
+            workers, recipe, subject["seed"], cell, np.zeros((0, BUILT_IN_SIZE)), saved / f"{subject['subject']}.npz"
+        )
         return np.hsplit(pictures.decode(arrays["strip"].tobytes()), len(recipe.age_groups))
 
     return [image for images in parallel_map(strip, subjects.to_dict("records")) for image in images]

@@ -6,8 +6,6 @@ in the environment, both keep to the instructions of an older processor.
 """
 
 import secrets
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +16,7 @@ import typer
 from threadpoolctl import threadpool_limits
 
 from benchmarks.baseline import Maker, plain_script
+from benchmarks.processes import time_command
 from benchmarks.sliders import time_sliders
 from explorer import api
 from explorer.exploring import Explorer
@@ -77,7 +76,7 @@ def time_previews(maker: Maker) -> float:
     return render
 
 
-def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path) -> None:
+def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path, output: Path) -> None:
     """The command from its start to its exit, against the script's loop alone, run before and after."""
 
     def script() -> float:
@@ -88,14 +87,17 @@ def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path) -> Non
     options = ["--subjects", subjects, "--seed", secrets.randbelow(2**31), "--recognizer", BUILT_IN, "--device", "cpu"]
     for precision in ("f32", "int8"):  # Converted once for each installation, like the maker's graph.
         Generator(precision=precision, device="cpu").render(fresh_latents(1)[0])
-    before, started = script(), time.perf_counter()
-    command = [sys.executable, "-m", "explorer", "build", folder / "built", *options]
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    an_image = (time.perf_counter() - started) / api.Recipe(subjects=subjects).image_count
+    before = script()
+    seconds, peak = time_command("build", output, *options)
+    print(f"The build took {seconds / 60:.1f} minutes, and {peak:.2f} GB at its peak")
+    an_image = seconds / api.Recipe(subjects=subjects).image_count
     report(f"An image of a build of {subjects} subjects", min(before, script()), an_image)
 
 
-def main(teachers: Path, subjects: int = 48) -> None:
+def main(teachers: Path, subjects: int = 48, keep: Path | None = None) -> None:
+    """`--keep` is a new folder for the data set. With `--subjects 0` none is built."""
+    if keep and keep.exists():
+        raise typer.BadParameter(f"{keep} exists, and a resumed build would be timed as a whole one.")
     print(runtime.core().get_property("CPU", "FULL_DEVICE_NAME"), f"- {runtime.quickest_precision()}")
     alone, streamed = best_maker(False), best_maker(True)
     time_renders(alone, False)
@@ -105,7 +107,8 @@ def main(teachers: Path, subjects: int = 48) -> None:
         preview, full = time_sliders(Path(folder, "workspace"))
         report("A slider's release to its preview, in Chromium", a_render, preview)
         report("A slider's release to the full picture", a_render, full)
-        time_build(streamed, teachers, subjects, Path(folder))
+        if subjects:
+            time_build(streamed, teachers, subjects, Path(folder), keep or Path(folder, "built"))
 
 
 if __name__ == "__main__":

@@ -92,8 +92,9 @@ def test_a_preview_follows_the_slider_until_the_full_picture_replaces_it(page):
     settled(page)
     held = []
     page.route("**/queue/join*", lambda route: held.append(route))
-    for degrees in ("-30", "10", "25"):
-        page.locator("#yaw input[type=number]").fill(degrees)
+    with page.expect_request("**/queue/join*"):
+        for degrees in ("-30", "10", "25"):
+            page.locator("#yaw input[type=number]").fill(degrees)
     expect(page.locator("html")).to_have_attribute("data-preview", re.compile(r"yaw=25\b"))
     expect(page.locator("#edited img")).to_have_css("content", re.compile("blob:"))
     expect(page.locator("#edited small")).to_be_visible()

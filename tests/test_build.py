@@ -11,11 +11,13 @@ import pytest
 from PIL import Image
 
 from explorer import api
-from explorer.dataset.candidates import Candidate
+from explorer.dataset.balancing import Cell
+from explorer.dataset.candidates import Candidate, evaluate
 from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import status_of
 from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED
+from explorer.dataset.workers import Workers
 from explorer.files import sha256
 from explorer.models.generator import Generator
 from explorer.models.recognizer import BUILT_IN
@@ -160,17 +162,29 @@ def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(
 
 
 @pytest.mark.parametrize(
-    ("reasons", "decision", "nearest", "status"),
-    [
-        ([], None, 0.3, "kept"),
-        ([], REJECT, 0.3, "rejected"),
-        ([], None, 0.8, "duplicate"),
-        (["Odd."], None, 0.3, "anomaly"),
-        (["Odd."], ACCEPT, 0.3, "kept"),
-    ],
+    ("reasons", "decision", "status"),
+    [([], None, "kept"), ([], REJECT, "rejected"), (["Odd."], None, "anomaly"), (["Odd."], ACCEPT, "kept")],
 )
-def test_who_is_kept(reasons, decision, nearest, status):
-    assert status_of(Candidate("s1", 1, "white", "male", "white", 0, "", 0.5, reasons), decision, nearest) == status
+def test_who_is_kept(reasons, decision, status):
+    assert status_of(Candidate("s1", 1, "white", "male", "white", 0, "", 0.5, reasons), decision) == status
+
+
+def test_a_duplicate_gets_no_children_until_its_twin_is_gone(built, tmp_path):
+    row, saved = built.subjects().iloc[0], tmp_path / "candidate.npz"
+    arguments = (Workers(), built.recipe, int(row.seed), Cell(row.race, row.gender))
+    twin = built.candidate_array(row.subject, "embedding")[None]
+    candidate, arrays = evaluate(*arguments, twin, saved)
+    assert candidate.filtered == "duplicate" and "latents" not in arrays
+    candidate, arrays = evaluate(*arguments, twin[:0], saved)
+    assert not candidate.filtered
+    assert arrays["latents"] == pytest.approx(built.candidate_array(row.subject, "latents"), abs=0.02)
+
+
+def test_duplicates_are_the_same_whether_or_not_their_children_were_made(built, copy, tmp_path, monkeypatch):
+    adults = np.stack([built.candidate_array(name, "embedding") for name in built.subjects()["subject"]])
+    monkeypatch.setattr("explorer.dataset.candidates.SAME_PERSON", np.triu(adults @ adults.T, 1).max() - 0.001)
+    again, afresh = api.plan(copy.path), api.plan(tmp_path / "afresh", built.recipe)
+    assert again.equals(afresh) and "duplicate" in set(again["status"])
 
 
 def test_a_second_recogniser_renders_nothing_and_is_remembered(copy, tmp_path, monkeypatch, run):

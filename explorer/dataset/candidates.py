@@ -10,6 +10,7 @@ import numpy as np
 
 from explorer import pictures
 from explorer.dataset.balancing import Cell
+from explorer.dataset.folder import DUPLICATE
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.workers import Workers
 from explorer.editor import Editor, Face
@@ -21,6 +22,9 @@ from explorer.readings import MALE, age_of, coverage, describe
 
 NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)
 PREVIEW_QUALITY = 95
+# Frontal, neutral strangers of one race and gender score about 0.45, and still look different at 0.75.
+# A stricter limit would cut into their false matches, which the benchmark is there to count.
+SAME_PERSON = 0.8
 
 
 def subject_name(seed: int) -> str:
@@ -37,7 +41,7 @@ class Candidate:
     race_shift: float
     """How far the race edit moved the latent, in standard deviations of the population."""
     filtered: str
-    """Why the seed was dropped before any edit; empty if it was not."""
+    """Why the seed was dropped, if for a reason that no review can overrule."""
     anomaly_score: float
     reasons: list[str]
 
@@ -58,8 +62,11 @@ def _filter(original: Face, cell: Cell) -> str:
     return "low_quality" if original.quality < anomalies.LOWEST_QUALITY else ""
 
 
-def _references(editor: Editor, recipe: Recipe, original: Face, race: str) -> dict[str, Face]:
-    adult = editor.edit(original, reference_settings(ADULT, race), recipe.edits)
+def is_duplicate(embedding: np.ndarray, adults: np.ndarray) -> bool:
+    return bool(np.max(adults @ embedding, initial=0) >= SAME_PERSON)
+
+
+def _references(editor: Editor, recipe: Recipe, adult: Face, race: str) -> dict[str, Face]:
     references = {ADULT: adult}
     for group in recipe.age_groups[1:]:
         settings = reference_settings(group, race)
@@ -81,42 +88,55 @@ def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latent
     return anomalies.combined(*verdicts)
 
 
-def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell) -> dict[str, Any]:
+def _stored(candidate: Candidate, **arrays: np.ndarray) -> dict[str, Any]:
+    return {"candidate": json.dumps(dataclasses.asdict(candidate)), **arrays}
+
+
+def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:
     original = editor.original(seed, recipe.truncation)
     original_race = str(describe(original.shot.reading)["race"][0])
     candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, _filter(original, cell), 0.0, [])
-    arrays: dict[str, Any] = {}
-    if not candidate.filtered:
-        references = _references(editor, recipe, original, cell.race)
-        latents = np.array(
-            [
-                [editor.sketch(face, variation.settings(), recipe.edits)[-1] for variation in recipe.pictures.values()]
-                for face in references.values()
-            ],
-            np.float32,
-        )
-        moved = editor.sketch(original, Settings(race=cell.race), recipe.edits)[-1] - original.latent
-        score, reasons = _verdict(editor, recipe, references, latents)
-        candidate = dataclasses.replace(
-            candidate,
-            race_shift=round(float(editor.space.population.length(moved)), 3),
-            filtered="too_young" if age_of(references[ADULT].shot.reading) < ADULT_AGE else "",
-            anomaly_score=round(score, 3),
-            reasons=reasons,
-        )
-        strip = pictures.contact_sheet([[face.shot.image for face in references.values()]])
-        arrays = {
-            "latents": latents,
-            "embedding": references[ADULT].embedding,
-            "strip": np.frombuffer(pictures.encode(strip, PREVIEW_QUALITY), np.uint8),
-        }
-    return arrays | {"candidate": json.dumps(dataclasses.asdict(candidate))}
+    if candidate.filtered:
+        return _stored(candidate)
+
+    adult = editor.edit(original, reference_settings(ADULT, cell.race), recipe.edits)
+    moved = editor.sketch(original, Settings(race=cell.race), recipe.edits)[-1] - original.latent
+    candidate = dataclasses.replace(candidate, race_shift=round(float(editor.space.population.length(moved)), 3))
+    if age_of(adult.shot.reading) < ADULT_AGE:
+        candidate = dataclasses.replace(candidate, filtered="too_young")
+    elif is_duplicate(adult.embedding, adults):
+        return _stored(dataclasses.replace(candidate, filtered=DUPLICATE), embedding=adult.embedding)
+
+    references = _references(editor, recipe, adult, cell.race)
+    latents = np.array(
+        [
+            [editor.sketch(face, variation.settings(), recipe.edits)[-1] for variation in recipe.pictures.values()]
+            for face in references.values()
+        ],
+        np.float32,
+    )
+    score, reasons = _verdict(editor, recipe, references, latents)
+    strip = pictures.contact_sheet([[face.shot.image for face in references.values()]])
+    return _stored(
+        dataclasses.replace(candidate, anomaly_score=round(score, 3), reasons=reasons),
+        latents=latents,
+        embedding=adult.embedding,
+        strip=np.frombuffer(pictures.encode(strip, PREVIEW_QUALITY), np.uint8),
+    )
 
 
 def evaluate(
-    workers: Workers, recipe: Recipe, seed: int, cell: Cell, saved: Path
+    workers: Workers, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray, saved: Path
 ) -> tuple[Candidate, dict[str, np.ndarray]]:
     """The candidate, and unless it was filtered its `latents` [age groups, pictures, 512], its
-    adult's `embedding` and a JPEG `strip` of its references. Worked out once, and kept in `saved`."""
-    arrays = cached_arrays(saved, lambda: workers.run(_evaluate, recipe, seed, cell))
-    return Candidate(**json.loads(str(arrays.pop("candidate")))), arrays
+    adult's `embedding` and a JPEG `strip` of its references. Worked out once, and kept in `saved`.
+
+    One that duplicates any of `adults`, the embeddings of those already kept, is taken no further.
+    """
+    arrays = cached_arrays(saved, lambda: workers.run(_evaluate, recipe, seed, cell, adults))
+    candidate = Candidate(**json.loads(str(arrays.pop("candidate"))))
+    if candidate.filtered == DUPLICATE and not is_duplicate(arrays["embedding"], adults):
+        # A review has removed its twin.
+        saved.unlink()
+        return evaluate(workers, recipe, seed, cell, adults, saved)
+    return candidate, arrays

@@ -3,12 +3,13 @@
 import dataclasses
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from explorer.dataset.balancing import Cell, quotas
-from explorer.dataset.candidates import Candidate, evaluate, subject_name
+from explorer.dataset.candidates import Candidate, evaluate, is_duplicate, subject_name
 from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, REJECTED, DataSetFolder
 from explorer.dataset.reviews import ACCEPT, REJECT
 from explorer.dataset.sampling import Sampler
@@ -17,9 +18,6 @@ from explorer.errors import ExplorerError
 from explorer.models.recognizer import BUILT_IN_SIZE
 from explorer.progress import Progress
 
-# Frontal, neutral strangers of one race and gender score about 0.45, and still look different at 0.75.
-# A stricter limit would cut into their false matches, which the benchmark is there to count.
-SAME_PERSON = 0.8
 MOST_TRIES_A_PLACE = 25
 
 
@@ -34,14 +32,12 @@ class Plan:
         return self.candidates[self.candidates["status"] == KEPT]
 
 
-def status_of(candidate: Candidate, decision: str | None, nearest_adult: float) -> str:
+def status_of(candidate: Candidate, decision: str | None) -> str:
     if candidate.filtered:
         return candidate.filtered
     if decision == REJECT:
         return REJECTED
-    if candidate.reasons and decision != ACCEPT:
-        return ANOMALY
-    return DUPLICATE if nearest_adult >= SAME_PERSON else KEPT
+    return ANOMALY if candidate.reasons and decision != ACCEPT else KEPT
 
 
 def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str], progress: Progress) -> Plan:
@@ -53,9 +49,9 @@ def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str]
     adults, kept = np.zeros((recipe.subjects, BUILT_IN_SIZE), np.float32), 0
     rows = []
 
-    def look_at(drawn: tuple[Cell, int]) -> tuple[Candidate, dict[str, np.ndarray]]:
+    def look_at(earlier: np.ndarray, drawn: tuple[Cell, int]) -> tuple[Candidate, dict[str, np.ndarray]]:
         cell, seed = drawn
-        return evaluate(workers, recipe, seed, cell, folder.candidate_file(subject_name(seed)))
+        return evaluate(workers, recipe, seed, cell, earlier, folder.candidate_file(subject_name(seed)))
 
     progress("Choosing subjects", 0, recipe.subjects)
     while open_cells := [cell for cell in wanted if missing[cell]]:
@@ -68,9 +64,11 @@ def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str]
         # A few at a time in turn, so that every cell meets the duplicate check on equal terms.
         turn = [cell for place in range(4) for cell in open_cells if place < missing[cell]]
         tried.update(turn)
-        for candidate, arrays in workers.map(look_at, [(cell, sampler.next_seed(cell)) for cell in turn]):
-            nearest = 0.0 if candidate.filtered else float(np.max(adults[:kept] @ arrays["embedding"], initial=0))
-            status = status_of(candidate, decisions.get(candidate.subject), nearest)
+        drawn = ((cell, sampler.next_seed(cell)) for cell in turn)
+        for candidate, arrays in workers.map(partial(look_at, adults[:kept]), drawn):
+            if not candidate.filtered and is_duplicate(arrays["embedding"], adults[:kept]):
+                candidate = dataclasses.replace(candidate, filtered=DUPLICATE, anomaly_score=0.0, reasons=[])
+            status = status_of(candidate, decisions.get(candidate.subject))
             if status == KEPT:
                 missing[Cell(candidate.race, candidate.gender)] -= 1
                 adults[kept] = arrays["embedding"]

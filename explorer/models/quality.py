@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from explorer.models import store
-from explorer.models.alignment import network_input
+from explorer.models.alignment import CROP_SIZE, network_input
 from explorer.models.recognizer import built_in_path
 from explorer.models.runtime import Network, read_graph
 
@@ -28,6 +28,7 @@ class SerFiq:
     def __init__(self, blur_directions: np.ndarray, parallel: bool = False) -> None:
         self._blur_directions = blur_directions
         graph = read_graph(built_in_path())
+        graph.reshape([1, 3, CROP_SIZE, CROP_SIZE])
         nodes = {node.get_friendly_name(): node for node in graph.get_ordered_ops()}
         graph.add_outputs([nodes[name].output(0) for name in LAST_LAYER])
         self._network = Network(graph, parallel=parallel)
