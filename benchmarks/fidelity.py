@@ -1,6 +1,7 @@
 """Does speed change results? Builds one recipe on the fast path and on the exact one, and compares them."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ from explorer.benchmark.metrics import summarise
 from explorer.benchmark.pairs import as_scores, count_scores
 from explorer.dataset.folder import DataSetFolder
 from explorer.groups import POOLED
-from explorer.models.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognizer import BUILT_IN, Recognizer, load_recognizer
 from explorer.models.runtime import parallel_map
 from explorer.progress import TerminalProgress
 from training.teachers import Teachers
@@ -35,6 +36,11 @@ def print_pictures(fast: DataSetFolder, exact: DataSetFolder, cosines: np.ndarra
     for groups in ([lambda row: POOLED], ["form"], ["age_group"], ["race"], ["gender"]):
         grouped = table.groupby(groups)[["psnr", "cosine"]]
         print(grouped.mean().join(grouped.quantile(0.01).add_suffix(", worst 1%")).round(3).to_string(), end="\n\n")
+
+
+def embeddings_of(folder: DataSetFolder, recognizer: Recognizer) -> np.ndarray:
+    shards = (rows for _, rows in folder.metadata().groupby(["subject", "age_group"], sort=False, observed=True))
+    return np.concatenate(list(parallel_map(partial(embed_pictures, folder, recognizer), shards)))
 
 
 def figures_of(embeddings: np.ndarray, subjects: pd.DataFrame) -> np.ndarray:
@@ -67,9 +73,9 @@ def main(work: Path, teachers: Path, subjects: int = 24, seed: int = 41) -> None
     api.build(exact.path, None, [BUILT_IN], TerminalProgress())
 
     for model in (BUILT_IN, str(Teachers(teachers).recognizer_path)):
-        recognizer = load_recognizer(model)
+        recognizer = load_recognizer(model, parallel=True)
         print(f"\nBy {recognizer.name}")
-        embedded = [embed_pictures(folder, recognizer, folder.metadata()) for folder in (fast, exact)]
+        embedded = [embeddings_of(folder, recognizer) for folder in (fast, exact)]
         print_pictures(fast, exact, (embedded[0] * embedded[1]).sum(1))
         print_figures(
             fast, *(each.reshape(subjects, len(recipe.age_groups), len(recipe.pictures), -1) for each in embedded)

@@ -95,7 +95,9 @@ class Editor:
         attempts: list[tuple[float, int, Shot]] = []
         shot = start.shot
         while len(attempts) < MOST_RENDERS:
-            shot = self.camera.shoot(walk.advance(shot.reading))
+            before, w = walk.path[-1], walk.advance(shot.reading)
+            # A walk that has gone as far as it may would only draw the same picture again.
+            shot = shot if w is before else self.camera.shoot(w)
             attempts.append((misfit(shot.reading, settings, target), len(walk.path), shot))
             if attempts[-1][0] <= 1:
                 break

@@ -122,7 +122,7 @@ class Network:
     def outputs(self, *inputs: np.ndarray) -> tuple[Any, ...]:
         if not hasattr(self._threads, "request"):
             self._threads.request = self._compiled.create_infer_request()
-        return self._threads.request.infer(list(inputs)).to_tuple()
+        return self._threads.request.infer(dict(enumerate(inputs)), share_inputs=True).to_tuple()
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         return self.outputs(*inputs)[0]
