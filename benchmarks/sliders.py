@@ -1,5 +1,7 @@
 """Times the Explore tab's sliders in a real Chromium."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +9,6 @@ from playwright.sync_api import Page, sync_playwright
 
 from tests.app_server import CHROMIUM, Server
 
-MOVES = 20
 # Counted from the press, which moves the slider, to the end of the frame that shows each picture.
 STOPWATCH = """() => {
   const root = document.documentElement, picture = () => document.querySelector("#edited img")?.src;
@@ -24,10 +25,10 @@ STOPWATCH = """() => {
 }"""
 
 
-def click_sliders(page: Page) -> np.ndarray:
+def click_sliders(page: Page, moves: int = 20) -> np.ndarray:
     """Median seconds to a new picture, and to the full one. Each click lands well away from the knob."""
     rng, times = np.random.default_rng(), []
-    for name in rng.choice(["age", "yaw", "pitch", "smile", "light"], MOVES):
+    for name in rng.choice(["age", "yaw", "pitch", "smile", "light"], moves):
         slider = page.locator(f"#{name} input[type=range]")
         place, width = slider.evaluate("s => [(s.value - s.min) / (s.max - s.min), s.clientWidth]")
         across = rng.uniform(0.1, 0.35) if place > 0.5 else rng.uniform(0.65, 0.9)
@@ -38,7 +39,8 @@ def click_sliders(page: Page) -> np.ndarray:
     return np.median(times, axis=0) / 1000
 
 
-def time_sliders(workspace: Path) -> np.ndarray:
+@contextmanager
+def opened_app(workspace: Path) -> Iterator[Page]:
     server = Server(workspace)
     server.start()
     try:
@@ -48,6 +50,6 @@ def time_sliders(workspace: Path) -> np.ndarray:
             )
             page.goto(server.address)
             page.wait_for_selector("#anomaly-map .js-plotly-plot")
-            return click_sliders(page)
+            yield page
     finally:
         server.kill()

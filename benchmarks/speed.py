@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.baseline import Maker, plain_script
 from benchmarks.processes import time_command
-from benchmarks.sliders import time_sliders
+from benchmarks.sliders import click_sliders, opened_app
 from explorer import api
 from explorer.exploring import Explorer
 from explorer.models import runtime, store
@@ -104,7 +104,8 @@ def main(teachers: Path, subjects: int = 48, keep: Path | None = None) -> None:
     time_renders(streamed, True)
     a_render = time_previews(alone)
     with tempfile.TemporaryDirectory() as folder:
-        preview, full = time_sliders(Path(folder, "workspace"))
+        with opened_app(Path(folder, "workspace")) as page:
+            preview, full = click_sliders(page)
         report("A slider's release to its preview, in Chromium", a_render, preview)
         report("A slider's release to the full picture", a_render, full)
         if subjects:

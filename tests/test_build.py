@@ -222,6 +222,12 @@ def test_embeddings_kept_from_the_export_are_those_of_its_files(built, copy):
             assert exported["embeddings"] == pytest.approx(read["embeddings"], abs=1e-6)
 
 
+def test_planning_again_screens_no_seed(built, copy, monkeypatch):
+    monkeypatch.delattr("explorer.dataset.sampling.Sampler._screen")
+    api.plan(copy.path)
+    assert contents(copy) == contents(built)
+
+
 def test_the_card_counts_readings_of_a_race_that_the_recipe_lacks(copy):
     metadata = pd.read_csv(copy.metadata_file).assign(measured_race="indian", measured_gender="male")
     metadata.to_csv(copy.metadata_file, index=False)

@@ -44,7 +44,7 @@ def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str]
     """A function of the recipe and the decisions. Candidates seen before are not rendered again."""
     recipe = folder.recipe
     wanted = quotas(recipe)
-    sampler = Sampler(recipe, workers.editor(), list(wanted))
+    sampler = Sampler(recipe, workers.editor(), list(wanted), folder.work / "screened")
     missing, tried = Counter(wanted), Counter[Cell]()
     adults, kept = np.zeros((recipe.subjects, BUILT_IN_SIZE), np.float32), 0
     rows = []

@@ -1,6 +1,7 @@
 """Draws seeds and deals them to the cells, by the probe's predictions and with no rendering."""
 
 from collections import Counter, defaultdict, deque
+from pathlib import Path
 
 import numpy as np
 
@@ -8,12 +9,16 @@ from explorer.dataset.balancing import Cell
 from explorer.dataset.recipe import Recipe
 from explorer.editor import Editor
 from explorer.errors import ExplorerError
+from explorer.files import cached_arrays
 from explorer.groups import GENDERS, RACES
+from explorer.models.runtime import parallel_map
 from explorer.readings import MALE, age_of, coverage, race_chances
 
 # The shipped models were trained on seeds above this.
 SEED_RANGE = 2**31
 DEALT_A_BLOCK = 4
+# Few enough for their latents to stay in a core's cache.
+SCREENED_AT_ONCE = 200
 # The probe errs by a few years, and the oldest faces are too far from any child.
 LIKELY_ADULT = (27, 55)
 # An adult with a childlike head leaves no room for a teenager.
@@ -48,31 +53,44 @@ class Sampler:
     """An endless queue of seeds for each cell. The queues depend on the recipe alone, not on the
     order in which they are drawn from, so replacing one subject leaves the others as they were."""
 
-    def __init__(self, recipe: Recipe, editor: Editor, cells: list[Cell]) -> None:
-        self._recipe, self._editor, self._cells = recipe, editor, cells
+    def __init__(self, recipe: Recipe, editor: Editor, cells: list[Cell], saved: Path | None = None) -> None:
+        """With `saved`, a folder for this recipe alone, no seed is screened twice."""
+        self._recipe, self._editor, self._cells, self._saved = recipe, editor, cells, saved
         self._queues: dict[Cell, deque[int]] = defaultdict(deque)
         self._dealt: set[int] = set()
         self._blocks = 0
         self.sampled: Counter[Cell] = Counter()
         """The predicted cell of every seed looked at, before any filter or balancing."""
 
-    def _draw_block(self) -> None:
+    def _screen(self, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The predicted readings, and which of the seeds could be subjects."""
+        space, truncation = self._editor.space, self._recipe.truncation
+        latents = space.population.truncate(self._editor.generator.latents(seeds), truncation)
+        is_near = space.population.remoteness(latents) < NEAR * truncation
+        return space.probe(latents), (space.growth(latents) < GROWN) & is_near
+
+    def _deal_block(self) -> dict[str, np.ndarray]:
+        """Rows of (cell, seed), and the count of all its seeds by race and gender."""
         count = DEALT_A_BLOCK * len(RACES) * len(GENDERS) * self._recipe.screening
         seeds = np.random.default_rng([self._recipe.seed, self._blocks]).integers(SEED_RANGE, size=count)
+        parts = parallel_map(self._screen, np.split(seeds, range(SCREENED_AT_ONCE, count, SCREENED_AT_ONCE)))
+        predicted, usable = map(np.concatenate, zip(*parts, strict=True))
+        counts = np.zeros((len(RACES), len(GENDERS)), int)
+        np.add.at(counts, (race_chances(predicted).argmax(1), 1 * (predicted[:, MALE] > 0)), 1)
+        hands = deal(predicted[usable], self._cells).values()
+        dealt = [(cell, seed) for cell, rows in enumerate(hands) for seed in seeds[usable][rows]]
+        return {"dealt": np.array(dealt, np.int64), "counts": counts}
+
+    def _draw_block(self) -> None:
+        saved = self._saved and self._saved / f"{self._blocks}.npz"
+        block = cached_arrays(saved, self._deal_block) if saved else self._deal_block()
         self._blocks += 1
-        space = self._editor.space
-        latents = space.population.truncate(self._editor.generator.latents(seeds), self._recipe.truncation)
-        predicted = space.probe(latents)
-        usable = (space.growth(latents) < GROWN) & (
-            space.population.remoteness(latents) < NEAR * self._recipe.truncation
-        )
-        races, males = race_chances(predicted).argmax(1), predicted[:, MALE] > 0
-        self.sampled.update(Cell(RACES[race], GENDERS[int(male)]) for race, male in zip(races, males, strict=True))
-        for cell, rows in deal(predicted[usable], self._cells).items():
-            for seed in seeds[usable][rows].tolist():
-                if seed not in self._dealt:
-                    self._dealt.add(seed)
-                    self._queues[cell].append(seed)
+        for race, gender in np.argwhere(block["counts"]):
+            self.sampled[Cell(RACES[race], GENDERS[gender])] += int(block["counts"][race, gender])
+        for cell, seed in block["dealt"].tolist():
+            if seed not in self._dealt:
+                self._dealt.add(seed)
+                self._queues[self._cells[cell]].append(seed)
 
     def next_seed(self, cell: Cell) -> int:
         for _ in range(MOST_EMPTY_BLOCKS):

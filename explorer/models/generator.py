@@ -76,7 +76,8 @@ class Generator:
         quickest = "f32" if exact else runtime.quickest_precision()
         self.precision = quickest if precision in (None, INT8) else str(precision)
         self.wheel = store.fetch(self.name)
-        self._mapping = mobilestylegan_weights.mapping_layers(self.wheel)
+        layers = mobilestylegan_weights.mapping_layers(self.wheel)
+        self._mapping = [(weight.astype(np.float64), bias) for weight, bias in layers]
         self._networks: dict[str | None, runtime.Network | TorchNetwork] = {}
         self._loading = threading.Lock()
 
