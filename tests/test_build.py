@@ -12,7 +12,7 @@ from PIL import Image
 
 from explorer import api
 from explorer.dataset.balancing import Cell
-from explorer.dataset.candidates import Candidate, evaluate
+from explorer.dataset.candidates import Candidate, evaluate, is_duplicate
 from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import status_of
@@ -167,6 +167,11 @@ def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(
 )
 def test_who_is_kept(reasons, decision, status):
     assert status_of(Candidate("s1", 1, "white", "male", "white", 0, "", 0.5, reasons), decision) == status
+
+
+@pytest.mark.parametrize(("nearest", "expected"), [(0.3, False), (0.799, False), (0.8, True)])
+def test_adults_are_duplicates_from_a_similarity_of_0_8(nearest, expected):
+    assert is_duplicate(np.array([1.0, 0.0]), np.array([[0.1, 0.9], [nearest, 0.6]])) is expected
 
 
 def test_a_duplicate_gets_no_children_until_its_twin_is_gone(built, tmp_path):
