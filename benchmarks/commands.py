@@ -61,15 +61,13 @@ def cases(data_set: Path, photographs: list[Path], sizes: Sizes, folder: Path) -
     yield ["build", data_set], partial(api.build, data_set)
 
 
-def main(small: Path, large: Path, photographs: Path, only: list[str] | None = None) -> None:
+def main(small: Path, large: Path, photographs: Path) -> None:
     """`small` and `large` are finished data sets, so `build` times a run that finds nothing to do."""
     files = list_photographs([photographs])
     print("--help: {:.2f} s".format(*time_command("--help")))
     for name, data_set, sizes in (("small", small, SMALL), ("large", large, LARGE)):
         with tempfile.TemporaryDirectory() as folder:
             for arguments, call in cases(data_set, files, sizes, Path(folder)):
-                if only and arguments[0] not in only:
-                    continue
                 title = "plan" if "--plan-only" in arguments else arguments[0]
                 line = "{}, {}: {:.2f} s and {:.2f} GB".format(title, name, *time_command(*arguments))
                 if call:

@@ -5,7 +5,6 @@ Rendering and embedding, whose cost for each picture does not grow, are replaced
 copy a real subject's rows and give random embeddings. No picture is written.
 """
 
-import dataclasses
 import json
 import resource
 import tempfile
@@ -22,7 +21,7 @@ from sklearn.preprocessing import normalize
 
 from explorer import api
 from explorer.dataset.balancing import Cell
-from explorer.dataset.candidates import Candidate, subject_name
+from explorer.dataset.candidates import Candidate, as_stored, subject_name
 from explorer.dataset.folder import DataSetFolder
 from explorer.models.recognizer import BUILT_IN, BUILT_IN_SIZE
 
@@ -59,7 +58,7 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
     def evaluate(editor: object, recipe: object, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:
         candidate = Candidate(subject_name(seed), seed, *cell, cell.race, 0.0, "", 0.0, [])
         embedding = embeddings_of(candidate.subject, 1, BUILT_IN_SIZE)[0]
-        return {"latents": latents, "embedding": embedding, "candidate": json.dumps(dataclasses.asdict(candidate))}
+        return as_stored(candidate, latents=latents, embedding=embedding)
 
     def render_shard(folder: DataSetFolder, workers: object, subject: dict, group: str) -> list[dict]:
         labels = {name: subject[name] for name in ("subject", "seed", "race", "gender")}

@@ -88,7 +88,7 @@ def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latent
     return anomalies.combined(*verdicts)
 
 
-def _stored(candidate: Candidate, **arrays: np.ndarray) -> dict[str, Any]:
+def as_stored(candidate: Candidate, **arrays: np.ndarray) -> dict[str, Any]:
     return {"candidate": json.dumps(dataclasses.asdict(candidate)), **arrays}
 
 
@@ -97,7 +97,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
     original_race = str(describe(original.shot.reading)["race"][0])
     candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, _filter(original, cell), 0.0, [])
     if candidate.filtered:
-        return _stored(candidate)
+        return as_stored(candidate)
 
     adult = editor.edit(original, reference_settings(ADULT, cell.race), recipe.edits)
     moved = editor.sketch(original, Settings(race=cell.race), recipe.edits)[-1] - original.latent
@@ -105,7 +105,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
     if age_of(adult.shot.reading) < ADULT_AGE:
         candidate = dataclasses.replace(candidate, filtered="too_young")
     elif is_duplicate(adult.embedding, adults):
-        return _stored(dataclasses.replace(candidate, filtered=DUPLICATE), embedding=adult.embedding)
+        return as_stored(dataclasses.replace(candidate, filtered=DUPLICATE), embedding=adult.embedding)
 
     references = _references(editor, recipe, adult, cell.race)
     latents = np.array(
@@ -117,7 +117,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
     )
     score, reasons = _verdict(editor, recipe, references, latents)
     strip = pictures.contact_sheet([[face.shot.image for face in references.values()]])
-    return _stored(
+    return as_stored(
         dataclasses.replace(candidate, anomaly_score=round(score, 3), reasons=reasons),
         latents=latents,
         embedding=adult.embedding,
