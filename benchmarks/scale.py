@@ -68,11 +68,15 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
     def embed(folder: object, recognizer: object, shard: pd.DataFrame) -> np.ndarray:
         return embeddings_of(shard["file_name"].iloc[0], len(shard), embedding_size)
 
+    def thumbnail(folder: object, file_name: str) -> str:
+        return ""
+
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch("explorer.dataset.candidates._evaluate", evaluate),
         mock.patch("explorer.dataset.export.render_shard", render_shard),
-        mock.patch("explorer.benchmark.results.embed_pictures", embed),
+        mock.patch("explorer.benchmark.embeddings._features", embed),
+        mock.patch("explorer.report.writing._thumbnail", thumbnail),
         mock.patch("explorer.building._check_room"),
     ):
         stages = Stages()

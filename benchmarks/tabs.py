@@ -53,7 +53,7 @@ def time_review(page: Page) -> None:
 def time_batch(page: Page) -> None:
     with timed("Batch, opening its results"):
         open_tab(page, "Batch")
-        wait_for(page, "#det", "DET by age")
+        page.frame_locator("#results iframe").get_by_role("heading", name="Findings").wait_for()
     with timed("Batch, the first bytes of the zip"), urlopen(f"{page.url}data-sets/timed/data-set.zip") as archive:
         archive.read(1000)
 

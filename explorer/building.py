@@ -1,14 +1,19 @@
 """The batch job: plan, export and benchmark a data set. Each step resumes where it stopped."""
 
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
-from explorer.benchmark.report import write_report
-from explorer.benchmark.results import score_export
+from explorer.benchmark.cohort import Cohort
+from explorer.benchmark.loading import Named, Source, choose_sources, open_systems, remember_models
+from explorer.benchmark.pair_lists import pair_list
+from explorer.benchmark.pairs import PROTOCOLS, STUDY, Pairs
+from explorer.benchmark.results import evaluate
+from explorer.benchmark.score_writing import FORMATS, write_parts, write_scores
 from explorer.dataset.card import write_card
 from explorer.dataset.cluster import workers_at
 from explorer.dataset.estimate import disk_needed
@@ -18,32 +23,11 @@ from explorer.dataset.plan import Plan, make_plan
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.verification import find_problems
 from explorer.dataset.workers import Workers
-from explorer.errors import ExplorerError, explained_os_errors
-from explorer.files import files_under, read_versioned_json, write_versioned_json
-from explorer.models.recognizer import Recognizer, load_recognizer, load_recorded
+from explorer.errors import ExplorerError, check_choice, explained_os_errors
+from explorer.files import check_new, files_under
 from explorer.progress import Progress, silent
 
-RECORD_FORMAT = 1
 Folder = str | Path
-
-
-def choose_recognizers(folder: DataSetFolder, models: Sequence[str]) -> list[Recognizer]:
-    """Those named; else those last used on this data set; else the default."""
-    if not models and folder.recognizers_file.exists():
-        records = read_versioned_json(folder.recognizers_file, RECORD_FORMAT)["recognizers"]
-        return [load_recorded(record, parallel=True) for record in records]
-    named = [models] if isinstance(models, str) else models
-    loaded = [load_recognizer(model, parallel=True) for model in named] or [load_recognizer(parallel=True)]
-    distinct = list({recognizer.sha256: recognizer for recognizer in loaded}.values())
-    names = [recognizer.name for recognizer in distinct]
-    for recognizer in distinct:
-        if names.count(recognizer.name) > 1:
-            recognizer.name += f"-{recognizer.sha256[:8]}"
-    return distinct
-
-
-def _record(folder: DataSetFolder, recognizers: list[Recognizer]) -> None:
-    write_versioned_json(folder.recognizers_file, {"recognizers": [each.record for each in recognizers]}, RECORD_FORMAT)
 
 
 def _check_room(folder: DataSetFolder, recipe: Recipe) -> None:
@@ -81,11 +65,31 @@ def _plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str], pr
     return planned
 
 
-def _score(folder: DataSetFolder, recognizers: list[Recognizer], progress: Progress) -> pd.DataFrame:
-    results = score_export(folder, recognizers, progress)
-    write_report(folder, results)
-    _record(folder, recognizers)
-    return results.metrics
+def _score(
+    folder: DataSetFolder,
+    sources: list[Source],
+    protocol: str,
+    progress: Progress,
+    write: tuple[str, Folder] | None = None,
+) -> pd.DataFrame:
+    # Matplotlib is slow to load, and nothing else needs it.
+    from explorer.report.writing import write_report
+
+    pairs = Pairs(Cohort.of(folder), protocol)
+    if write:
+        check_choice("score format", write[0], FORMATS)
+        check_new(Path(write[1]))
+        pairs.check_listable()
+    with open_systems(folder, pairs, sources, progress) as systems:
+        results = evaluate(systems, pairs, progress)
+        write_report(folder, results, progress)
+        remember_models(folder, sources)
+        for system in systems:
+            for warning in system.warnings:
+                print(warning, file=sys.stderr)
+            if write:
+                write_scores(Path(write[1], system.name + FORMATS[write[0]]), pair_list(pairs, system), write[0])
+    return results.tables["metrics"]
 
 
 @explained_os_errors()
@@ -111,9 +115,10 @@ def plan(
 def build(
     folder: Folder,
     recipe: Recipe | None = None,
-    recognizers: Sequence[str] = (),
+    recognizers: Named | Sequence[Named] = (),
     progress: Progress = silent,
     *,
+    pairs: str = STUDY,
     device: str = "auto",
     ray: str | None = None,
 ) -> pd.DataFrame:
@@ -126,24 +131,44 @@ def build(
     data_set = DataSetFolder(folder)
     recipe = _recipe_for(data_set, recipe)
     _check_room(data_set, recipe)
-    chosen = choose_recognizers(data_set, recognizers)
+    check_choice("choice of pairs", pairs, PROTOCOLS)
+    chosen = choose_sources(data_set, recognizers)
     with _begun(data_set, recipe, device, ray) as workers:
-        _record(data_set, chosen)
+        remember_models(data_set, chosen)
         decisions = data_set.reviews.decisions()
         planned = _plan(data_set, workers, decisions, progress)
         export(data_set, workers, planned, decisions, progress)
         write_card(data_set)
-        return _score(data_set, chosen, progress)
+        return _score(data_set, chosen, pairs, progress)
 
 
 @explained_os_errors()
-def benchmark(folder: Folder, recognizers: Sequence[str] = (), progress: Progress = silent) -> pd.DataFrame:
-    """Score a finished export again, rendering nothing, and return the metrics."""
+def benchmark(
+    folder: Folder,
+    recognizers: Named | Sequence[Named] = (),
+    progress: Progress = silent,
+    *,
+    pairs: str = STUDY,
+    write: tuple[str, Folder] | None = None,
+) -> pd.DataFrame:
+    """Score a finished export again, rendering nothing, and return the metrics.
+
+    `write` is a format and a new folder, in which every system's scores are saved too.
+    """
     data_set = DataSetFolder(folder)
     if problem := data_set.export_problem():
         raise ExplorerError(problem)
     with data_set.locked():
-        return _score(data_set, choose_recognizers(data_set, recognizers), progress)
+        return _score(data_set, choose_sources(data_set, recognizers), pairs, progress, write)
+
+
+@explained_os_errors()
+def write_pairs(folder: Folder, output: str | Path, pairs: str = STUDY) -> int:
+    """List the pairs that a closed system should score, in a new CSV file, and return their number."""
+    listed = Pairs(Cohort.of(DataSetFolder(folder)), pairs)
+    listed.check_listable()
+    write_parts(Path(output), pair_list(listed))
+    return listed.count
 
 
 @explained_os_errors()

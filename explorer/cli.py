@@ -1,7 +1,6 @@
 """The `face-explorer` command. Each command imports what it needs, so that `--help` is quick."""
 
 import json
-import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,12 +24,19 @@ cli = typer.Typer(
 )
 progress = TerminalProgress()
 
-MODEL_HELP = "arcface-mini, w600k_mbf, w600k_r50, an ONNX file, its folder, or hf://owner/repo/file."
+MODEL_HELP = (
+    "arcface-mini, w600k_mbf, w600k_r50, glintr100, auraface, sface; or an ONNX file, a checkpoint, its folder "
+    "or hf://owner/repo/file, with any preprocessing after it, as in mine.onnx:bgr:0..1."
+)
 DataSet = Annotated[Path, Argument(metavar="DIR", help="The data set's folder.")]
 OneRecognizer = Annotated[str | None, Option("--recognizer", metavar="MODEL", help=MODEL_HELP)]
 Device = Annotated[str, Option(help="What renders: auto, cpu, cuda or mps.")]
 Recognizers = Annotated[
     list[str] | None, Option("--recognizer", metavar="MODEL", help=f"{MODEL_HELP} Repeat for several.")
+]
+PairChoice = Annotated[str, Option("--pairs", help="The non-mated pairs: study, sparse or exhaustive.")]
+Write = Annotated[
+    tuple[str, Path] | None, Option(metavar="FORMAT PATH", help="Also save the scores, for bob, bob-measure or pyeer.")
 ]
 
 
@@ -44,11 +50,11 @@ def check_suffix(output: Path, *suffixes: str) -> None:
 
 
 def show_metrics(folder: Path, metrics: "pd.DataFrame") -> None:
-    from explorer.benchmark.figures import metrics_table
     from explorer.dataset.folder import DataSetFolder
+    from explorer.report.tables import metrics_table
 
     print(metrics_table(metrics, "age_group").iloc[:, :7].to_string(index=False))
-    say(f"The whole report is in {DataSetFolder(folder).report_file}")
+    say(f"Brackets hold 95% intervals. The findings and the whole report are in {DataSetFolder(folder).report_file}")
 
 
 @cli.command()
@@ -110,6 +116,7 @@ def build(
     size: Annotated[int | None, Option(help="Pixels, 64 to 1024. Default 256.")] = None,
     recipe: Annotated[str | None, Option(metavar="FILE", help="A TOML file, or paper, hard or study.")] = None,
     recognizers: Recognizers = None,
+    pairs: PairChoice = "study",
     plan_only: Annotated[
         bool, Option("--plan-only", help="Stop once the subjects are chosen, to review them.")
     ] = False,
@@ -129,15 +136,40 @@ def build(
         building.plan(folder, chosen, progress, device=device, ray=ray)
         say(f"Review the subjects with: face-explorer app --workspace {folder.absolute().parent}")
     else:
-        show_metrics(folder, building.build(folder, chosen, recognizers or (), progress, device=device, ray=ray))
+        metrics = building.build(folder, chosen, recognizers or (), progress, pairs=pairs, device=device, ray=ray)
+        show_metrics(folder, metrics)
 
 
 @cli.command()
-def benchmark(folder: DataSet, recognizers: Recognizers = None) -> None:
-    """Score a finished data set again, rendering nothing."""
+def benchmark(
+    folder: DataSet,
+    recognizers: Recognizers = None,
+    scores: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's scores for the pair list.")] = None,
+    distances: Annotated[list[Path] | None, Option(metavar="FILE", help="The same, where lower is more alike.")] = None,
+    embeddings: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's embeddings: CSV or .npz.")] = None,
+    pairs: PairChoice = "study",
+    write: Write = None,
+) -> None:
+    """Score a finished data set again, rendering nothing. Systems that are named together are compared."""
+    from explorer import building
+    from explorer.benchmark.embedding_files import EmbeddingFile
+    from explorer.benchmark.pair_lists import ScoreFile
+
+    systems: list = [*(recognizers or ()), *map(ScoreFile, scores or ()), *map(EmbeddingFile, embeddings or ())]
+    systems += [ScoreFile(path, distances=True) for path in distances or ()]
+    show_metrics(folder, building.benchmark(folder, systems, progress, pairs=pairs, write=write))
+
+
+@cli.command()
+def pairs(
+    folder: DataSet, output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")], choice: PairChoice = "study"
+) -> None:
+    """List the pairs for a closed system to score."""
     from explorer import building
 
-    show_metrics(folder, building.benchmark(folder, recognizers or (), progress))
+    check_suffix(output, ".csv")
+    count = building.write_pairs(folder, output, choice)
+    say(f"{count:,} pairs. Add a score column, and give the file to benchmark as --scores, with --pairs {choice}.")
 
 
 @cli.command()
@@ -216,26 +248,18 @@ def leakage(
 
 @cli.command()
 def scores(
-    file: Annotated[Path, Argument(metavar="FILE", help="A table with score and mated columns.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A table with score and mated columns, or a file of bob's.")],
+    impostors: Annotated[Path | None, Argument(help="PyEER's second file, where FILE is its genuine one.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with rates as fractions.")] = False,
     distances: Annotated[bool, Option("--distances", help="Lower scores mean more alike.")] = False,
+    failures: Annotated[bool, Option("--failures", help="Count a missing score as a failed comparison.")] = False,
+    write: Write = None,
 ) -> None:
     """Compute EER, d′ and FNMR from any system's scores."""
-    from explorer.benchmark.metrics import TARGET_FMRS, comparisons_needed, summarise
-    from explorer.benchmark.score_files import read_scores
+    from explorer import scoring
 
-    summary = summarise(read_scores(file, distances))
-    figures = {name: None if value is None or math.isnan(value) else value for name, value in summary.items()}
-    fnmr = {target: figures.pop(f"fnmr_at_fmr_{target}") for target in TARGET_FMRS}
-    if as_json:
-        print(json.dumps({**figures, "fnmr_at_fmr": fnmr}, indent=2))
-        return
-    print(f"{figures['mated_count']:,} mated and {figures['non_mated_count']:,} non-mated scores in {file.name}")
-    print(f"EER {figures['eer']:.3%}")
-    print("d′ undefined" if figures["d_prime"] is None else f"d′ {figures['d_prime']:.2f}")
-    for target, rate in fnmr.items():
-        unsupported = f"unsupported (it needs {comparisons_needed(target):,} non-mated scores)"
-        print(f"FNMR at FMR {float(target) * 100:g}%: {unsupported if rate is None else format(rate, '.3%')}")
+    figures = scoring.scores(file, impostors, distances=distances, failures=failures, write=write)
+    print(json.dumps(figures, indent=2) if as_json else "\n".join(scoring.in_words(figures, file.name)))
 
 
 @cli.command()

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 import webencodings
@@ -53,8 +53,12 @@ def write_file(path: Path, content: bytes | str) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def table_text(table: "pd.DataFrame") -> str:
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
 def write_table(path: Path, table: "pd.DataFrame") -> None:
-    write_file(path, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+    write_file(path, table_text(table))
 
 
 def write_arrays(path: Path, **arrays: Any) -> None:
@@ -94,10 +98,27 @@ def read_versioned_json(path: Path, newest: int) -> dict[str, Any]:
     return content
 
 
-def read_text(path: Path, most_bytes: int) -> str:
-    """A user's text file, in whichever encoding it was saved, with plain line ends."""
-    if path.stat().st_size > most_bytes:
+def check_size(path: Path, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
         raise ExplorerError(f"{path} is larger than the limit of {most_bytes / 1e6:g} MB.")
+
+
+def check_new(path: Path) -> None:
+    if path.exists():
+        raise ExplorerError(f"{path} already exists. Choose another name, or remove it.")
+
+
+@contextmanager
+def open_text(path: Path, most_bytes: int) -> Iterator[TextIO]:
+    """A user's text file, in whichever encoding it was saved, with plain line ends."""
+    check_size(path, path.stat().st_size, most_bytes)
+    with path.open("rb") as file:
+        _, encoding = webencodings.decode(file.read(4), "utf-8")
     # Every word that is read is ASCII, so a title or comment in a legacy encoding may be garbled freely.
-    text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="replace")
-    return io.StringIO(text, newline=None).read()
+    with path.open(encoding="utf-8-sig" if encoding.name == "utf-8" else "utf-16", errors="replace") as text:
+        yield text
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    with open_text(path, most_bytes) as text:
+        return text.read()

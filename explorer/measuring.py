@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from explorer.benchmark.embeddings import PICTURE_COLUMNS, embed_pictures
-from explorer.building import choose_recognizers
+from explorer.benchmark.loading import choose_sources
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.leakage import Leakage, nearest_photographs, nearest_strangers
 from explorer.dataset.variations import REFERENCE
@@ -17,7 +17,7 @@ from explorer.errors import ExplorerError, explained_os_errors
 from explorer.models.locator import Locator
 from explorer.models.meter import Meter
 from explorer.models.quality import Quality
-from explorer.models.recognizer import load_recognizer
+from explorer.models.recognizer import Recognizer, load_recognizer
 from explorer.models.runtime import parallel_map
 from explorer.photographs import aligned_face, list_photographs
 from explorer.progress import Progress, silent, tracked
@@ -108,7 +108,8 @@ def leakage(
     parts = data_set.metadata_parts(["subject", "age_group", "variation", *PICTURE_COLUMNS])
     references = pd.concat(part[part["variation"] == REFERENCE] for part in parts)
     files = list_photographs([root])
-    model = choose_recognizers(data_set, [recognizer] if recognizer else [])[0]
+    model = choose_sources(data_set, [recognizer] if recognizer else [])[0]
+    assert isinstance(model, Recognizer)
     done, problems = _each_face(files, model.embed, progress)
     people = pd.factorize(np.array([str(path if path.parent == root else path.parent) for path in done]))[0]
     if people.max() == 0:

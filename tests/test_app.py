@@ -151,8 +151,9 @@ def test_batch(page, server, recipe_file, tmp_path):
     click(page, "Build")
     expect(page.locator("#job")).to_contain_text("done")
     expect(page.locator("#results")).to_contain_text("from the app")
-    expect(page.locator("#results table")).to_contain_text("EER %")
-    expect(page.locator("#det")).to_contain_text(f"{BUILT_IN}: DET by age")
+    report = page.frame_locator("#results iframe")
+    expect(report.locator("table").first).to_contain_text("EER %")
+    expect(report.get_by_alt_text(f"{BUILT_IN}: DET by age", exact=True)).to_be_visible()
 
     with page.expect_download() as download:
         page.get_by_text("Download the data set").click()
@@ -160,7 +161,8 @@ def test_batch(page, server, recipe_file, tmp_path):
         archive.extractall(tmp_path)
     assert api.verify(tmp_path / "from the app") == []
     page.goto(server.address + page.get_by_text("Open the whole report").get_attribute("href"))
-    expect(page.locator(".js-plotly-plot")).to_have_count(1 + 2 + 2)
+    expect(page.locator(".verdict")).to_have_count(6)
+    assert page.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth > 0)")
 
 
 @pytest.mark.parametrize(

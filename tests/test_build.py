@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from explorer import api
+from explorer.benchmark.systems import unit_length
 from explorer.dataset.balancing import Cell
 from explorer.dataset.candidates import Candidate, evaluate, is_duplicate
 from explorer.dataset.card import write_card
@@ -25,8 +26,7 @@ from tests.test_recognizers import write_model
 
 
 def contents(folder):
-    """The report is left out, because its plots get random ids."""
-    files = (path for path in folder.exported_files() if path.name not in ("report.html", "review.sqlite"))
+    files = (path for path in folder.exported_files() if path.name != "review.sqlite")
     return {path.relative_to(folder.path).as_posix(): sha256(path) for path in files}
 
 
@@ -224,7 +224,7 @@ def test_embeddings_kept_from_the_export_are_those_of_its_files(built, copy):
     assert len(kept) == 6
     for path in kept:
         with np.load(path) as exported, np.load(copy.path / path.relative_to(built.path)) as read:
-            assert exported["embeddings"] == pytest.approx(read["embeddings"], abs=1e-6)
+            assert exported["embeddings"] == pytest.approx(unit_length(read["embeddings"]), abs=1e-6)
 
 
 def test_planning_again_screens_no_seed(built, copy, monkeypatch):

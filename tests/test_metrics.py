@@ -1,16 +1,23 @@
-import itertools
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from explorer.benchmark.metrics import Scores, det_points, eer, fnmr_at_fmr, summarise
-from explorer.benchmark.pairs import as_scores, count_scores
+from explorer.benchmark.distribution import FAILED
+from explorer.benchmark.fairness import fairness
+from explorer.benchmark.metrics import Scores, det_points, operating_points, subjects_needed, summarise
 
 
 def scores(mated, non_mated):
     return Scores.of(np.array(mated, float), np.array(non_mated, float))
+
+
+def eer(counted):
+    return summarise(counted)["eer"]
+
+
+def fnmr_at_fmr(counted, target):
+    return summarise(counted)[f"fnmr_at_fmr_{target}"]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +39,7 @@ def test_d_prime_uses_the_population_deviation():
 
 
 def test_fnmr_needs_three_over_the_target_comparisons():
-    assert fnmr_at_fmr(scores([400], range(299)), "0.01") is None
+    assert math.isnan(fnmr_at_fmr(scores([400], range(299)), "0.01"))
     # Three false matches are allowed: 297, 298 and 299. The lowest such threshold is 296.5.
     assert fnmr_at_fmr(scores([296, 296.5, 400, 500], range(300)), "0.01") == 0.25
 
@@ -40,14 +47,15 @@ def test_fnmr_needs_three_over_the_target_comparisons():
 def test_an_empty_class_gives_no_rates():
     summary = summarise(scores([0.9], []))
     assert math.isnan(summary["eer"]) and math.isnan(summary["d_prime"])
-    assert summary["fnmr_at_fmr_0.01"] is None and summary["mated_mean"] == 0.9
+    assert math.isnan(summary["fnmr_at_fmr_0.01"]) and summary["mated_mean"] == 0.9
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_rates_equal_the_definitions_on_tied_scores(seed):
     rng = np.random.default_rng(seed)
     mated, non_mated = rng.normal(1.5, 1, 64).round(1), rng.normal(0, 1, 512).round(1)
-    thresholds = [*sorted({*mated, *non_mated}), np.inf]
+    mated[: seed % 4], non_mated[: 50 * (seed % 3)] = FAILED, FAILED
+    thresholds = [*sorted({*mated, *non_mated} - {FAILED}), np.inf]
     rates = [(np.mean(non_mated >= each), np.mean(mated < each)) for each in thresholds]
     counted = Scores.of(mated, non_mated)
     assert eer(counted) == np.mean(min(rates, key=lambda pair: abs(pair[0] - pair[1])))
@@ -55,40 +63,34 @@ def test_rates_equal_the_definitions_on_tied_scores(seed):
     assert set(zip(*det_points(counted), strict=True)) <= set(rates)
 
 
-@pytest.mark.parametrize("block", [2, 1000])
-def test_each_picture_meets_one_picture_of_every_other_subject(block, monkeypatch):
-    monkeypatch.setattr("explorer.benchmark.pairs.BLOCK", block)
-    rng, count, pictures = np.random.default_rng(0), 9, 4
-    subjects = pd.DataFrame(
-        {"seed": range(count), "gender": ["female", "male", "male"] * 3, "race": ["asian"] * 7 + ["black"] * 2}
-    )
-    embeddings = rng.normal(size=(count, pictures, 3))
-    embeddings /= np.linalg.norm(embeddings, axis=2, keepdims=True)
-    shuffles = [np.random.default_rng(seed).permuted(np.tile(range(pictures), (2, 1)), axis=1) for seed in range(count)]
-    for (gender, race), counts in count_scores(embeddings, subjects).items():
-        members = [
-            row.Index for row in subjects.itertuples() if gender in ("all", row.gender) and race in ("all", row.race)
-        ]
-        expected = [
-            (embeddings[one, shuffles[one][0]] * embeddings[other, shuffles[other][1]]).sum(1)
-            for one, other in itertools.permutations(members, 2)
-        ]
-        mated = [embeddings[one, 1:] @ embeddings[one, 0] for one in members]
-        for found, wanted in zip(counts, (mated, expected), strict=True):
-            assert np.repeat(np.linspace(-1, 1, len(found)), found) == pytest.approx(np.sort(wanted, None), abs=1e-5)
+@pytest.mark.parametrize("seed", range(24))
+def test_sorting_only_the_tail_changes_no_figure(seed):
+    rng = np.random.default_rng(seed)
+    mated = rng.normal(rng.choice([0.1, 3, 5, 20]), 1, 500)
+    non_mated = rng.normal(0, 1, 80_000).round(rng.choice([0, 2, 9]))
+    non_mated[: rng.choice([0, 40_000, 79_990])] = FAILED
+    # The pilot sees every fourth score, and is misled.
+    non_mated[::4] += rng.choice([0, 3])
+    quick, whole = Scores.for_summary(mated, non_mated), Scores.of(mated, non_mated)
+    assert [each[:5] for each in operating_points(quick).values()] == [
+        each[:5] for each in operating_points(whole).values()
+    ]
+    scored = non_mated[non_mated > FAILED]
+    assert (quick.non_mated.mean, quick.non_mated.std) == pytest.approx((scored.mean(), scored.std()))
 
 
-def test_pairs_follow_the_protocol():
-    subjects = pd.DataFrame(
-        {"seed": [1, 2, 3], "gender": ["female", "female", "male"], "race": ["asian", "black", "black"]}
-    )
-    # Every picture of a subject is the same point, at 0°, 60° and 90°.
-    angles = np.radians([0, 60, 90])
-    embeddings = np.repeat(np.column_stack([np.cos(angles), np.sin(angles)])[:, None], 4, axis=1)
-    figures = {subset: summarise(as_scores(each)) for subset, each in count_scores(embeddings, subjects).items()}
+def test_a_large_offset_does_not_spoil_the_deviation():
+    assert summarise(scores([1e9 + 3, 1e9 + 5], [1e9 - 1, 1e9 + 1]))["d_prime"] == 4
 
-    assert (figures["all", "all"]["mated_count"], figures["all", "all"]["non_mated_count"]) == (3 * 3, 3 * 4 * 2)
-    assert figures["all", "all"]["mated_mean"] == 1
-    assert figures["female", "all"]["non_mated_mean"] == pytest.approx(0.5)
-    assert figures["all", "black"]["non_mated_mean"] == pytest.approx(math.cos(math.radians(30)), abs=1e-5)
-    assert figures["male", "all"]["non_mated_count"] == 0
+
+def test_subjects_needed_are_the_fewest_that_give_enough_comparisons():
+    count = subjects_needed("0.0001", 38)
+    assert math.comb(count - 1, 2) * 38 < 30_000 <= math.comb(count, 2) * 38
+
+
+def test_fairness_by_hand():
+    found = fairness(np.array([0.01, 0.04]), np.array([0.1, 0.1]))
+    assert list(found.values()) == pytest.approx([1 - 0.015, 2, 0.3, 2, 1])
+    found = fairness(np.array([0, 0.04]), np.array([0.1, 0.2]))
+    assert math.isnan(found["inequity_rate"]) and math.isnan(found["fmr_worst_over_geometric_mean"])
+    assert found["garbe"] == pytest.approx((1 + 1 / 3) / 2)

@@ -7,6 +7,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from explorer.api import ExplorerError, Settings
+from explorer.files import sha256
 from explorer.models import store
 from explorer.models.alignment import TEMPLATE, similarity_transform, transform_points
 from explorer.models.recognizer import BUILT_IN, built_in_path, load_recognizer, load_recorded
@@ -64,10 +65,10 @@ def test_bad_models_are_refused_with_the_cause(tmp_path):
         shutil.copy(store.shipped("assets") / name, tmp_path)
     for model, cause in {
         tmp_path / "cut.onnx": "damaged",
-        tmp_path / "weights.pth": "not an ONNX file",
-        tmp_path / "locator.onnx": "not an ArcFace recogniser",
-        tmp_path / "meter.onnx": "not an ArcFace recogniser",
-        tmp_path: "3 ONNX files",
+        tmp_path / "weights.pth": "is damaged, or holds more than weights",
+        tmp_path / "locator.onnx": "not a face recogniser",
+        tmp_path / "meter.onnx": "not a face recogniser",
+        tmp_path: "3 model files",
         "arcface-mimi": "Did you mean arcface-mini",
         "hf://owner": "hf://owner/repo/file",
     }.items():
@@ -98,3 +99,42 @@ def test_quality_is_repeatable_and_falls_with_blur(editor):
 def test_the_dropout_passes_scatter_around_the_embedding(editor):
     passes, embedding = editor.quality.passes(editor.original(0).shot.crop)
     assert passes.mean(0) @ embedding / np.linalg.norm(passes.mean(0)) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("stated", "prepare"),
+    [
+        (":bgr:0..1", lambda x: x[..., ::-1] / 255),
+        (":0..255", lambda x: x),
+        (":BGR", lambda x: x[..., ::-1] / 127.5 - 1),
+    ],
+)
+def test_stated_preprocessing_is_applied_recorded_and_cached_apart(tmp_path, stated, prepare):
+    weight = write_model(tmp_path / "mine.onnx")
+    crop = np.random.default_rng(1).integers(256, size=(112, 112, 3), dtype=np.uint8)
+    expected = np.einsum("ochw,hwc->o", weight, prepare(crop))
+    plain, recognizer = (load_recognizer(f"{tmp_path / 'mine.onnx'}{suffix}") for suffix in ("", stated))
+    assert load_recorded(recognizer.record).embed(crop) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
+    assert recognizer.fingerprint != plain.fingerprint and recognizer.name != plain.name
+
+
+@pytest.mark.parametrize("shape", [(3, 112, 96), (112, 112, 3), (3, 160, 160)])
+def test_other_input_shapes(tmp_path, shape):
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, sides)]
+        for name, sides in (("x", ["N", *shape]), ("y", None))
+    ]
+    graph = helper.make_graph([helper.make_node("Flatten", ["x"], ["y"])], "model", *ports)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), tmp_path / "flat.onnx")
+    crop = np.zeros((112, 112, 3), np.uint8)
+    crop[:, 56:, 0] = 255
+    seen = load_recognizer(f"{tmp_path / 'flat.onnx'}:0..1").features(crop).reshape(shape)
+    red, others = np.split(np.moveaxis(seen, shape.index(3), 0), [1])
+    assert not others.any() and red.mean() == pytest.approx(0.5, abs=0.01) and red[..., -1].all()
+
+
+def test_a_known_model_is_known_by_its_hash_whatever_its_file_is_called(tmp_path, monkeypatch):
+    write_model(tmp_path / "glintr100.onnx")
+    monkeypatch.setitem(store.DOWNLOADS, "sface", store.Download("", sha256(tmp_path / "glintr100.onnx"), ""))
+    recognizer = load_recognizer(str(tmp_path))
+    assert (recognizer.name, recognizer.preprocessing) == ("sface", ("rgb", "0..255"))

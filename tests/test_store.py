@@ -76,3 +76,10 @@ def test_the_generator_with_no_package_index(tmp_path, monkeypatch, run):
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     status, _, error = run("face", "--seed", 1, "-o", tmp_path / "face.png")
     assert status == 1 and "Check the network connection" in error and not (tmp_path / "face.png").exists()
+
+
+def test_a_model_that_is_published_bare_is_downloaded_too(mirror, monkeypatch):
+    mirror.with_name("bare.onnx").write_bytes(built_in_path().read_bytes())
+    address = store.DOWNLOADS[PREFERRED].source.replace("pack.zip", "bare.onnx")
+    monkeypatch.setitem(store.DOWNLOADS, "auraface", store.Download("auraface.onnx", sha256(built_in_path()), address))
+    assert load_recognizer("auraface").name == "auraface"

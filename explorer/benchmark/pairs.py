@@ -1,72 +1,101 @@
-"""The study's comparisons, counted by score so that memory does not grow with their number."""
+"""Which pictures are compared, in blocks, so that memory does not grow with the number of pairs."""
 
-from collections import defaultdict
-from itertools import product
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from explorer.benchmark.metrics import Scores
-from explorer.groups import POOLED
-from explorer.models.runtime import parallel_map
+from explorer.benchmark.cohort import Cohort
+from explorer.errors import ExplorerError, check_choice
 
-# Scores are rounded to five decimals.
-STEPS = 100_000
-# At most this many subjects are compared with as many others at once.
+STUDY, SPARSE, EXHAUSTIVE = "study", "sparse", "exhaustive"
+PROTOCOLS = {
+    STUDY: "Every image is compared with one random image of every other subject, with the same picks at every age.",
+    SPARSE: "One random image of each subject is compared with one of every other, with the same picks at every age.",
+    EXHAUSTIVE: "Every image is compared once with every image of every other subject.",
+}
+# A block has at most this many subjects a side, and about the square of it in scores.
 BLOCK = 1000
-Subset = tuple[str, str]
+MOST_LISTED = 20_000_000
 
 
-def _histogram(similarities: np.ndarray) -> np.ndarray:
-    bins = np.rint(np.clip(similarities, -1, 1) * np.float32(STEPS)).astype(np.intp).ravel() + STEPS
-    return np.bincount(bins, minlength=2 * STEPS + 1)
+class Block(NamedTuple):
+    """At each place, each of the `enrol` pictures [places, rows] meets each of the `probe` ones [places, columns]."""
+
+    rows: slice
+    columns: slice
+    enrol: np.ndarray
+    probe: np.ndarray
+    unwanted: np.ndarray | None = None
+    """[rows, columns], where both are the same subjects."""
 
 
-def _shared_subsets(first: Subset, second: Subset) -> set[Subset]:
-    """Those that hold both of two (gender, race) cells."""
-    gender, race = (one if one == other else POOLED for one, other in zip(first, second, strict=True))
-    return {(POOLED, POOLED), (gender, POOLED), (POOLED, race)}
+class Pairs:
+    """One age's comparisons, by the pictures' numbers within it."""
 
+    def __init__(self, cohort: Cohort, protocol: str = STUDY) -> None:
+        check_choice("choice of pairs", protocol, PROTOCOLS)
+        self.cohort, self.protocol = cohort, protocol
+        self._references = np.arange(cohort.size) * cohort.pictures
+        # Each subject's pictures are shuffled twice, and one's first shuffle meets another's second. The
+        # shuffles depend on the seeds alone, so they outlast a change of the other subjects.
+        in_order = np.tile(np.arange(cohort.pictures), (2, 1))
+        shuffles = [np.random.default_rng(seed).permuted(in_order, axis=1) for seed in cohort.subjects["seed"]]
+        self._picks = np.stack(shuffles, axis=2)
+        every = np.indices((cohort.pictures,) * 2).reshape(2, -1, 1)
+        every = np.broadcast_to(every, (*every.shape[:2], cohort.size))
+        self._places = {STUDY: self._picks, SPARSE: self._picks[:, :1], EXHAUSTIVE: every}[protocol]
+        self.a_pair = self._places.shape[1] * (1 if protocol == EXHAUSTIVE else 2)
 
-def count_scores(embeddings: np.ndarray, subjects: pd.DataFrame) -> dict[Subset, np.ndarray]:
-    """For each (gender, race) subset, [2, bins] counts of mated and non-mated scores.
+    @property
+    def count(self) -> int:
+        """Of both kinds, at all ages."""
+        size = self.cohort.size
+        return len(self.cohort.ages) * (size * (self.cohort.pictures - 1) + self.a_pair * size * (size - 1) // 2)
 
-    `embeddings` is one age group's [subjects, pictures, size], the reference first. Mated: the
-    reference against its own probes. Non-mated: every picture against one random picture of every
-    other subject of the subset. For that, each subject's pictures are shuffled twice, and one's
-    first shuffle meets another's second, place by place. The shuffles depend on the seeds alone,
-    so every age has the same.
-    """
-    pictures = embeddings.shape[1]
-    in_order = np.tile(np.arange(pictures), (2, 1))
-    shuffles = np.stack([np.random.default_rng(seed).permuted(in_order, axis=1) for seed in subjects["seed"]])
-    cells: dict = subjects.groupby(["gender", "race"], observed=True).indices
-    blocks = [
-        (cell, rows[first : first + BLOCK]) for cell, rows in cells.items() for first in range(0, len(rows), BLOCK)
-    ]
+    def mated(self) -> tuple[np.ndarray, np.ndarray]:
+        """A place for each subject."""
+        return self._references[:, None], self._references[:, None] + np.arange(1, self.cohort.pictures)
 
-    def compare(pair: tuple[tuple[Subset, np.ndarray], ...]) -> tuple[set[Subset], np.ndarray]:
-        (cell, rows), (other_cell, others) = pair
-        counts, a_batch = np.zeros((2, 2 * STEPS + 1), np.int64), max(1, BLOCK**2 // (len(rows) * len(others)))
-        for first in range(0, pictures, a_batch):
-            places = slice(first, first + a_batch)
-            left, right = (
-                embeddings[rows, shuffles[rows, 0, places].T],
-                embeddings[others, shuffles[others, 1, places].T],
+    def sample(self, subjects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One place. Every protocol holds its pairs above the diagonal."""
+        enrol, probe = self._references[subjects] + self._picks[:, :1, subjects]
+        return enrol, probe
+
+    def non_mated(self) -> Iterator[Block]:
+        """A side of a block never spans two cells."""
+        edges = np.searchsorted(self.cohort.cell_of, range(len(self.cohort.cells) + 1)).tolist()
+        runs = [
+            slice(first, min(first + BLOCK, end))
+            for start, end in pairwise(edges)
+            for first in range(start, end, BLOCK)
+        ]
+        for rows, columns in product(runs, repeat=2):
+            if self.protocol == EXHAUSTIVE and rows.start > columns.start:
+                continue
+            height, width = rows.stop - rows.start, columns.stop - columns.start
+            unwanted = (
+                (np.tri if self.protocol == EXHAUSTIVE else np.eye)(height, dtype=bool) if rows == columns else None
             )
-            similarities = left @ right.transpose(0, 2, 1)
-            counts[1] += _histogram(similarities[:, ~np.eye(len(rows), dtype=bool)] if rows is others else similarities)
-        if rows is others:
-            counts[0] = _histogram(embeddings[rows, 1:] @ embeddings[rows, 0, :, None])
-        return _shared_subsets(cell, other_cell), counts
+            at_once = max(1, BLOCK**2 // (height * width))
+            for first in range(0, self._places.shape[1], at_once):
+                enrol, probe = self._places[:, first : first + at_once]
+                enrol, probe = enrol[:, rows] + self._references[rows], probe[:, columns] + self._references[columns]
+                yield Block(rows, columns, enrol, probe, unwanted)
 
-    totals: dict[Subset, np.ndarray] = defaultdict(lambda: np.zeros((2, 2 * STEPS + 1), np.int64))
-    for subsets, counts in parallel_map(compare, product(blocks, repeat=2)):
-        for subset in subsets:
-            totals[subset] += counts
-    return dict(totals)
+    def check_listable(self) -> None:
+        if self.count > MOST_LISTED:
+            raise ExplorerError(
+                f"That would be {self.count:,} pairs, and a list may have {MOST_LISTED:,}. "
+                + ("Use embeddings instead." if self.protocol == SPARSE else "Use --pairs sparse, or embeddings.")
+            )
 
-
-def as_scores(counts: np.ndarray) -> Scores:
-    used = np.flatnonzero(counts.any(axis=0))
-    return Scores((used - STEPS) / STEPS, *counts[:, used])
+    def listed(self, score: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None) -> Iterator[pd.DataFrame]:
+        """The `enrol` and `probe` picture of each pair, mated ones first, and its `score` if asked."""
+        for enrol, probe, unwanted in chain([(*self.mated(), None)], (block[2:] for block in self.non_mated())):
+            columns = dict(zip(("enrol", "probe"), np.broadcast_arrays(enrol[:, :, None], probe[:, None]), strict=True))
+            columns |= {"score": score(enrol, probe)} if score else {}
+            wanted = slice(None) if unwanted is None else ~unwanted
+            yield pd.DataFrame({name: values[:, wanted].ravel() for name, values in columns.items()})

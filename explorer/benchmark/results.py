@@ -1,70 +1,70 @@
-"""Scores an export with each recogniser, by age, by age and gender, and by age and race."""
+"""The benchmark's tables, for all the systems of one run."""
 
-from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from explorer.benchmark.embeddings import PICTURE_COLUMNS, embed_pictures
-from explorer.benchmark.metrics import det_points, summarise
-from explorer.benchmark.pairs import Subset, as_scores, count_scores
-from explorer.dataset.folder import DataSetFolder
-from explorer.groups import POOLED
-from explorer.models.recognizer import Recognizer
-from explorer.models.runtime import parallel_map
-from explorer.progress import Progress, tracked
+from explorer.benchmark.differences import differences
+from explorer.benchmark.evaluation import Evaluation, Group
+from explorer.benchmark.findings import findings
+from explorer.benchmark.pairs import Pairs
+from explorer.benchmark.plausibility import alike_warnings
+from explorer.benchmark.systems import System
+from explorer.groups import ADULT, POOLED
+from explorer.progress import Progress
+
+TABLES = ("metrics", "deployment", "fairness", "between_groups", "variations", "correlations", "examples")
+# A row of these holds a whole curve.
+CURVES = {"det": ["fmr", "fnmr"], "distributions": ["score", "density"]}
 
 
-class Results(NamedTuple):
-    metrics: pd.DataFrame
-    curves: pd.DataFrame
+@dataclass(frozen=True)
+class Results:
+    pairs: Pairs
+    systems: list[System]
+    tables: dict[str, pd.DataFrame]
+    """Each is written as a CSV file of its name."""
+    shown_point: str
+    """Where the deployment view's threshold is set on the adults."""
+    pair_scores: dict[str, pd.DataFrame]
+    """For each system, the same non-mated pairs' scores at each age."""
 
-    @classmethod
-    def read(cls, folder: DataSetFolder) -> "Results":
-        return cls(
-            *(pd.read_csv(path, converters={"recognizer": str}) for path in (folder.metrics_file, folder.curves_file))
+    def of(self, table: str, **wanted: str) -> pd.DataFrame:
+        rows = self.tables[table]
+        return rows if rows.empty else rows[(rows[list(wanted)] == list(wanted.values())).all(axis=1)]
+
+
+def _check(evaluation: Evaluation) -> None:
+    system, adults = evaluation.system, evaluation.estimates[Group(ADULT)]
+    if system.gives_cosines:
+        system.warnings += alike_warnings(system.name, adults["non_mated_mean"].value)
+    whole = next(row for row in evaluation.tables["metrics"] if all(row[name] == POOLED for name in Group._fields))
+    if failed := whole["mated_failed"] + whole["non_mated_failed"]:
+        system.warnings.append(
+            f"{system.name} failed on {whole['failed_pictures']:,} pictures and {failed:,} comparisons. "
+            "Each such comparison counts as a non-match."
         )
 
 
-def _shards(folder: DataSetFolder) -> Iterator[pd.DataFrame]:
-    """The rows of each subject at each age: all of one age before any of the next."""
-    pictures = len(folder.recipe.pictures)
-    for group in folder.recipe.age_groups:
-        for part in folder.metadata_parts(["age_group", *PICTURE_COLUMNS]):
-            rows = part[part["age_group"] == group]
-            yield from (rows.iloc[first : first + pictures] for first in range(0, len(rows), pictures))
-
-
-def _counts_by_age(
-    folder: DataSetFolder, recognizer: Recognizer, progress: Progress
-) -> Iterator[tuple[str, dict[Subset, np.ndarray]]]:
-    groups, subjects = folder.recipe.age_groups, folder.subjects()
-    embedded = parallel_map(partial(embed_pictures, folder, recognizer), _shards(folder))
-    embedded = tracked(embedded, f"Scoring with {recognizer.name}", len(groups) * len(subjects), progress)
-    pooled: dict[Subset, np.ndarray] = {}
-    for index, embeddings in enumerate(embedded):
-        if index == 0:
-            of_age = np.empty((len(subjects), *embeddings.shape), np.float32)
-        age, row = divmod(index, len(subjects))
-        of_age[row] = embeddings
-        if row == len(subjects) - 1:
-            counts = count_scores(of_age, subjects)
-            pooled = {subset: values + pooled.get(subset, 0) for subset, values in counts.items()}
-            yield groups[age], counts
-    yield POOLED, pooled
-
-
-def score_export(folder: DataSetFolder, recognizers: list[Recognizer], progress: Progress) -> Results:
-    rows, curves = [], [pd.DataFrame(columns=["recognizer", "age_group", "gender", "race", "fmr", "fnmr"])]
-    for recognizer in recognizers:
-        for group, counts in _counts_by_age(folder, recognizer, progress):
-            for gender, race in sorted(counts, key=lambda subset: subset[::-1]):
-                scores = as_scores(counts[gender, race])
-                names = {"recognizer": recognizer.name, "age_group": group, "gender": gender, "race": race}
-                rows.append(names | summarise(scores) | {"recognizer_sha256": recognizer.sha256})
-                if scores.has_both:
-                    fmr, fnmr = det_points(scores)
-                    curves.append(pd.DataFrame(names | {"fmr": fmr, "fnmr": fnmr}))
-    return Results(pd.DataFrame(rows), pd.concat(curves))
+def evaluate(systems: list[System], pairs: Pairs, progress: Progress) -> Results:
+    evaluations = [Evaluation(system, pairs, progress) for system in systems]
+    for evaluation in evaluations:
+        _check(evaluation)
+    tables = {
+        name: pd.DataFrame([row for each in evaluations for row in each.tables[name]]) for name in (*TABLES, *CURVES)
+    }
+    for name, columns in CURVES.items():
+        if not tables[name].empty:
+            tables[name] = tables[name].explode(columns, ignore_index=True).astype(dict.fromkeys(columns, float))
+    tables["differences"] = pd.DataFrame(differences(evaluations))
+    tables["findings"] = pd.DataFrame([row for each in evaluations for row in findings(each)])
+    if own := {system.name: system.quality for system in systems if system.quality is not None}:
+        names = pairs.cohort.file_names
+        ages = np.repeat(pairs.cohort.ages, pairs.cohort.an_age)
+        tables["quality"] = pd.concat(
+            pd.DataFrame({"recognizer": name, "file_name": names, "age_group": ages, "quality": values})
+            for name, values in own.items()
+        )
+    pair_scores = {each.system.name: each.likeness.scores for each in evaluations}
+    return Results(pairs, systems, tables, evaluations[0].shown_point, pair_scores)

@@ -20,13 +20,8 @@ def save_plan(folder: DataSetFolder, plan: Plan) -> None:
     table = plan.candidates.to_csv(index=False, lineterminator="\n")
     if not folder.subjects_file.exists() or folder.subjects_file.read_bytes() != table.encode():
         folder.update_manifest(exported=None)
-        for path in (
-            folder.metadata_file,
-            folder.card_file,
-            folder.metrics_file,
-            folder.curves_file,
-            folder.report_file,
-        ):
+        folder.remove_results()
+        for path in (folder.metadata_file, folder.card_file):
             path.unlink(missing_ok=True)
     write_file(folder.subjects_file, table)
     folder.update_manifest(sampled=[[*cell, count] for cell, count in sorted(plan.sampled.items())])

@@ -1,6 +1,7 @@
 """A data set's folder: where everything lies, who may write to it, and what state it is in."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -38,6 +39,7 @@ REPEATED_TEXT: dict[str, Any] = dict.fromkeys(("subject", "age_group", "variatio
 REPEATED_TEXT |= dict.fromkeys(("race", "measured_race"), pd.CategoricalDtype(RACES))
 REPEATED_TEXT |= dict.fromkeys(("gender", "measured_gender"), pd.CategoricalDtype(GENDERS))
 SUBJECTS_A_PART = 250
+RESULT_NAME = r"(paper/)?\w[\w. -]*\.(csv|html|pdf|tex)"
 LOCK = ".lock"
 # File managers leave these in a folder that a person takes for empty.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
@@ -53,9 +55,9 @@ class DataSetFolder:
         self.metadata_file = self.path / "metadata.csv"
         self.subjects_file = self.path / "subjects.csv"
         self.card_file = self.path / "README.md"
-        self.metrics_file = self.path / "benchmark" / "metrics.csv"
-        self.curves_file = self.path / "benchmark" / "det.csv"
-        self.report_file = self.path / "benchmark" / "report.html"
+        self.results = self.path / "benchmark"
+        self.metrics_file = self.results / "metrics.csv"
+        self.report_file = self.results / "report.html"
         self.reviews = Reviews(self.path / "review.sqlite")
         self._last_checked: tuple = ()
 
@@ -168,6 +170,17 @@ class DataSetFolder:
     def results_problem(self) -> str | None:
         unscored = f"{self.path} has no benchmark yet. Build it again to resume."
         return self.export_problem() or (None if self.metrics_file.exists() else unscored)
+
+    def result_files(self) -> list[Path]:
+        """Those that the last benchmark wrote, and not any that a person put beside them."""
+        names = self.manifest.get("results", [self.metrics_file.name, "det.csv", self.report_file.name])
+        # A manifest may come from someone else, and these files get removed.
+        return [self.results / name for name in names if re.fullmatch(RESULT_NAME, name)]
+
+    def remove_results(self) -> None:
+        """The metrics go first, because they stand for the whole."""
+        for path in (self.metrics_file, *self.result_files()):
+            path.unlink(missing_ok=True)
 
     @property
     def can_be_reviewed(self) -> bool:

@@ -48,7 +48,7 @@ def find_problems(folder: DataSetFolder, progress: Progress) -> list[str]:
 
     if Counter(zip(subjects["race"], subjects["gender"], strict=True)) != Counter(quotas(recipe)):
         problems.append("The subjects are not balanced as the recipe asks.")
-    expected = [folder.card_file, folder.recipe_file, folder.metrics_file, folder.report_file]
+    expected = [folder.card_file, folder.recipe_file, *folder.result_files()]
     expected += map(folder.latents_file, subjects["subject"])
     return problems + [
         f"{path.relative_to(folder.path).as_posix()} is missing." for path in expected if not path.exists()

@@ -17,6 +17,7 @@ from explorer.files import atomic_path, sha256
 
 CACHE_VARIABLE = "FACE_EXPLORER_CACHE"
 INSIGHTFACE = "https://github.com/deepinsight/insightface/releases/download/v0.7"
+HUB = "https://huggingface.co"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Download:
     file_name: str
     sha256: str
     source: str
-    """A pip requirement, or the address of a zip that holds the file."""
+    """A pip requirement, or the address of the file or of a zip that holds it."""
 
 
 DOWNLOADS = {
@@ -42,6 +43,21 @@ DOWNLOADS = {
         "w600k_r50.onnx",
         "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
         f"{INSIGHTFACE}/buffalo_l.zip",
+    ),
+    "glintr100": Download(
+        "glintr100.onnx",
+        "4ab1d6435d639628a6f3e5008dd4f929edf4c4124b1a7169e1048f9fef534cdf",
+        f"{INSIGHTFACE}/antelopev2.zip",
+    ),
+    "auraface": Download(
+        "auraface.onnx",
+        "a7933ea5330113b01c9b60351d8f4c33003f145d8470ac5f0e52ee2effe25c60",
+        f"{HUB}/fal/AuraFace-v1/resolve/main/glintr100.onnx",
+    ),
+    "sface": Download(
+        "face_recognition_sface_2021dec.onnx",
+        "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+        f"{HUB}/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx",
     ),
 }
 
@@ -69,10 +85,12 @@ def _from_package_index(download: Download, folder: Path) -> Path:
     return folder / download.file_name
 
 
-def _from_zip(download: Download, folder: Path) -> Path:
-    pack = folder / "pack.zip"
-    pooch.HTTPDownloader(progressbar=True, timeout=15)(download.source, str(pack), None)
-    with zipfile.ZipFile(pack) as archive:
+def _from_address(download: Download, folder: Path) -> Path:
+    fetched = folder / "download"
+    pooch.HTTPDownloader(progressbar=True, timeout=15)(download.source, str(fetched), None)
+    if not download.source.endswith(".zip"):
+        return fetched
+    with zipfile.ZipFile(fetched) as archive:
         members = {Path(name).name: name for name in archive.namelist()}
         return Path(archive.extract(members[download.file_name], folder))
 
@@ -84,7 +102,7 @@ def fetch(name: str) -> Path:
     if path.exists() and sha256(path) == download.sha256:
         return path
     state = "is damaged" if path.exists() else "is not in the cache"
-    get = _from_zip if "://" in download.source else _from_package_index
+    get = _from_address if "://" in download.source else _from_package_index
     print(f"Downloading {name}…", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         try:

@@ -6,13 +6,10 @@ from typing import Any
 import gradio as gr
 
 from explorer import building, templating
-from explorer.benchmark.figures import Split, det_figure, metrics_table
-from explorer.benchmark.results import Results
 from explorer.dataset.balancing import balance_note
 from explorer.dataset.estimate import estimate
 from explorer.dataset.recipe import Recipe, load_recipe
 from explorer.errors import ExplorerError
-from explorer.groups import POOLED
 from explorer.jobs import Jobs
 from explorer.ui.downloads import address_of
 from explorer.ui.messages import notice_html, shown_errors
@@ -90,33 +87,27 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
     return fields, read
 
 
-def _results(workspace: Workspace) -> tuple[gr.Dropdown, list[Any], Any]:
-    with gr.Row():
-        name = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
-        split = gr.Radio([("Age", "age_group"), ("Gender", "gender"), ("Race", "race")], value="age_group", label="By")
-    table = gr.HTML(elem_id="results", padding=False)
-    plot = gr.Plot(show_label=False, elem_id="det")
+def _results(workspace: Workspace) -> tuple[gr.Dropdown, gr.HTML, Any]:
+    name = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
+    report = gr.HTML(elem_id="results", padding=False)
 
     @shown_errors()
-    def show(data_set: str | None, by: Split) -> tuple[str, Any]:
+    def show(data_set: str | None) -> str:
         if data_set is None:
-            return "<p>The benchmark of a finished data set appears here.</p>", None
+            return "<p>The benchmark of a finished data set appears here.</p>"
         folder = workspace.data_set(data_set)
         if problem := folder.results_problem():
-            return notice_html(problem), None
-        metrics, curves = Results.read(folder)
-        text = templating.render(
-            "results.html", table=metrics_table(metrics, by), address=address_of(data_set), path=folder.path
-        )
-        return text, det_figure(curves, metrics["recognizer"][0], by, POOLED)
+            return notice_html(problem)
+        written = folder.metrics_file.stat().st_mtime_ns
+        return templating.render("results.html", address=address_of(data_set), path=folder.path, written=written)
 
-    def refresh(current: str | None, by: Split) -> tuple[Any, ...]:
+    def refresh(current: str | None) -> tuple[Any, ...]:
         names = workspace.data_set_names()
         chosen = current if current in names else next(iter(names), None)
-        return gr.Dropdown(names, value=chosen), *show(chosen, by)
+        return gr.Dropdown(names, value=chosen), show(chosen)
 
-    gr.on([name.input, split.input], show, [name, split], [table, plot], show_progress="hidden")
-    return name, [split, table, plot], refresh
+    name.input(show, name, report, show_progress="hidden")
+    return name, report, refresh
 
 
 def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr.Blocks, tab: gr.Tab) -> None:
@@ -130,7 +121,7 @@ def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr
                 cancel = gr.Button("Cancel", variant="stop", size="md", min_width=70)
             status = gr.HTML(elem_id="job", padding=False)
         with gr.Column(scale=2, min_width=500):
-            results_of, (split, *results), refresh = _results(workspace)
+            results_of, report, refresh = _results(workspace)
     # The job that this page last saw end; its results are loaded when this changes.
     ended = gr.State()
     timer = gr.Timer(0.7, active=False)
@@ -164,6 +155,6 @@ def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr
     plan.click(partial(start, False), fields, watched, show_progress="hidden")
     cancel.click(stop)
     gr.on([timer.tick, tab.select], poll, None, watched, show_progress="hidden")
-    ended.change(refresh, [ended, split], [results_of, *results], show_progress="hidden")
-    tab.select(refresh, [results_of, split], [results_of, *results], show_progress="hidden")
+    ended.change(refresh, ended, [results_of, report], show_progress="hidden")
+    tab.select(refresh, results_of, [results_of, report], show_progress="hidden")
     results_of.input(lambda name: name, results_of, fields[0], show_progress="hidden")

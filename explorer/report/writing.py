@@ -1,0 +1,119 @@
+"""Writes the benchmark's files: CSV tables, LaTeX tables and PDF figures, and one HTML page that opens offline."""
+
+import base64
+from functools import partial
+
+import pandas as pd
+
+from explorer import __version__, pictures, templating
+from explorer.benchmark.pairs import PROTOCOLS
+from explorer.benchmark.results import Results
+from explorer.dataset.balancing import balance_note
+from explorer.dataset.folder import DUPLICATE, KEPT, DataSetFolder
+from explorer.errors import ExplorerError
+from explorer.files import table_text, write_file
+from explorer.groups import ADULT, POOLED, display_name
+from explorer.models.generator import resized
+from explorer.models.recognizer import BUILT_IN, BUILT_IN_NOTICE
+from explorer.progress import Progress, tracked
+from explorer.report import canvas, tables
+from explorer.report.sections import Item, Plot, Table, sections, threshold_rule
+
+THUMBNAIL, THUMBNAIL_QUALITY = 160, 85
+# A share of a race's subjects, above which the way they were chosen may sway its figures.
+NOTABLE = 0.1
+
+
+def _selection_notes(folder: DataSetFolder) -> list[str]:
+    candidates = folder.candidates()
+    kept, alike = (candidates[candidates["status"].isin(statuses)] for statuses in ([KEPT], [KEPT, DUPLICATE]))
+    causes = {
+        "Candidates dropped as too like another adult, which lowers that race's false matches": (
+            alike["status"] == DUPLICATE
+        ).groupby(alike["race"]),
+        "Subjects who began as another race, so that race and editing are confounded": (
+            kept["original_race"] != kept["race"]
+        ).groupby(kept["race"]),
+    }
+    notes = []
+    for cause, by_race in causes.items():
+        if (shares := by_race.mean().sort_values(ascending=False, kind="stable")).max() > NOTABLE:
+            notes.append(
+                f"{cause}: {', '.join(f'{display_name(str(race))} {share:.0%}' for race, share in shares.items())}."
+            )
+    return notes
+
+
+def _headline(results: Results, name: str) -> str:
+    """What one threshold does to adults, and to the age and the race that have the most false matches."""
+    rows = results.of("deployment", recognizer=name, set_at=results.shown_point, gender=POOLED)
+    rows = rows[rows["age_group"] != POOLED].dropna(subset="fmr")
+    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED]
+
+    def said(row: pd.Series, rate: str) -> str:
+        return tables.with_interval(row[rate], row[f"{rate}_low"], row[f"{rate}_high"], "%")
+
+    def errors(row: pd.Series) -> str:
+        return f"accepts {said(row, 'fmr')} of strangers and refuses {said(row, 'fnmr')} of true matches"
+
+    adults, worst = ages.iloc[0], ages.iloc[ages["fmr"].argmax()]
+    text = f"At a threshold of {adults['threshold']:.5g}, among adults it {errors(adults)}."
+    if worst["age_group"] != ADULT:
+        text += f" False matches peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
+    if races["race"].nunique() > 1 and (worst := races.iloc[races["fmr"].argmax()])["fmr"] > 0:
+        group = f"{display_name(worst['race'])} subjects at {display_name(worst['age_group'])}"
+        text += f" Within one race it accepts most strangers among {group}: {said(worst, 'fmr')}."
+    return text
+
+
+def _thumbnail(folder: DataSetFolder, file_name: str) -> str:
+    try:
+        image = pictures.decode((folder.path / file_name).read_bytes())
+    except OSError as error:
+        raise ExplorerError(f"{folder.path / file_name} is missing or damaged. Build again to restore it.") from error
+    return pictures.data_uri(pictures.encode(resized(image, min(THUMBNAIL, len(image))), THUMBNAIL_QUALITY))
+
+
+def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]], drawn: dict[str, bytes]) -> str:
+    names = [system.name for system in results.systems]
+    return templating.render(
+        "report.html",
+        version=__version__,
+        recipe=folder.recipe,
+        balance=balance_note(folder.recipe),
+        protocol=PROTOCOLS[results.pairs.protocol],
+        comparisons=results.pairs.count,
+        systems=results.systems,
+        notices=[BUILT_IN_NOTICE] * (BUILT_IN in names) + [text for each in results.systems for text in each.warnings],
+        headlines={name: _headline(results, name) for name in names},
+        findings=results.tables["findings"].to_dict("records"),
+        selection=_selection_notes(folder),
+        threshold_rule=threshold_rule(results.shown_point),
+        sections=items,
+        images={name: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for name, svg in drawn.items()},
+        examples=results.tables["examples"].to_dict("records"),
+        thumbnail=partial(_thumbnail, folder),
+        display_name=display_name,
+    )
+
+
+def write_report(folder: DataSetFolder, results: Results, progress: Progress) -> None:
+    """The earlier results stay until all of the new ones are ready."""
+    items = sections(folder, results)
+    every = [item for section in items.values() for item in section]
+    files: dict[str, bytes | str] = {}
+    drawn, plots = {}, [item for item in every if isinstance(item, Plot)]
+    with canvas.styled():
+        for plot in tracked(plots, "Drawing the figures", len(plots), progress):
+            drawn[plot.name], files[f"paper/{plot.name}.pdf"] = canvas.saved(plot.draw())
+    files |= {
+        f"paper/{item.name}.tex": tables.latex(item.rows, item.caption) for item in every if isinstance(item, Table)
+    }
+    files[folder.report_file.name] = _page(folder, results, items, drawn)
+    # The metrics come last, because they stand for the whole.
+    files |= {f"{name}.csv": table_text(rows) for name, rows in reversed(results.tables.items()) if len(rows)}
+
+    folder.remove_results()
+    folder.update_manifest(results=sorted(files))
+    for name, content in files.items():
+        write_file(folder.results / name, content)
