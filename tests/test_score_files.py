@@ -67,6 +67,7 @@ PEOPLE = [("a", "a"), ("b", "b"), ("c", "c"), ("d", "d"), ("a", "b"), ("b", "c")
 NAMED = [(*people, score) for people, (score, _) in zip(PEOPLE, ROWS, strict=True)]
 BOB = {
     "csv": "probe_subject_id,bio_ref_subject_id,score\n" + "".join(f"{a},{b},{score}\n" for a, b, score in NAMED),
+    "typed header": "Enrol Subject;Probe Subject;Score\n" + "".join(f"{a};{b};{score}\n" for a, b, score in NAMED),
     "four columns": "# A comment\n" + "".join(f"{a} {b}  {b}/1 {score}\n" for a, b, score in NAMED),
     "five columns": "".join(f"{a} {a}/0 {b} {b}/1 {score}\n" for a, b, score in NAMED),
     "two columns": "".join(f"{2 * mated - 1}\t{score}\n" for score, mated in ROWS),

@@ -47,7 +47,7 @@ def test_every_way_in_gives_the_same_figures(copy, embeddings, scored, tmp_path)
     scored[["enrol_subject", "probe_subject", "probe", "score"]].to_csv(
         tmp_path / "bob.txt", sep=" ", header=False, index=False
     )
-    (3 * embeddings[::-1]).to_csv(tmp_path / "table.csv")
+    (3 * embeddings[::-1]).assign(quality=90, eye_1=40).to_csv(tmp_path / "table.csv")
     np.savez(tmp_path / "arrays.npz", file_name=list(embeddings.index), embeddings=embeddings)
     systems = [BUILT_IN, load_recognizer(BUILT_IN).embed, api.ScoreFile(tmp_path / "distances.csv", distances=True)]
     systems += [api.ScoreFile(tmp_path / name) for name in ("vendor.csv", "bob.txt")]

@@ -1,6 +1,8 @@
 """Reads the embeddings that a closed system made of a data set's pictures."""
 
+import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,14 +44,20 @@ def _from_arrays(path: Path) -> Iterator[Rows]:
     yield pd.Series(names, range(1, len(names) + 1), dtype="category"), embeddings
 
 
+def _value_columns(names: list[str]) -> list[int]:
+    """The largest family of numbered names, so that a column such as `quality` never joins an embedding."""
+    families = defaultdict(list)
+    for column, name in enumerate(names):
+        if re.search(r"\d", name):
+            families[re.sub(r"\d+", "", name)].append(column)
+    return max(families.values(), key=len, default=[])
+
+
 def _from_table(path: Path) -> Iterator[Rows]:
-    layout = find_header(path, lambda names: NAME_COLUMN in names[:-2])
+    layout = find_header(path, lambda names: NAME_COLUMN in names and len(_value_columns(names)) > 1)
     if layout is None:
-        raise ExplorerError(
-            f"{path} needs a header row: {NAME_COLUMN}, and then a column for each value of an embedding."
-        )
-    named = layout.names.index(NAME_COLUMN)
-    columns = [column for column, name in enumerate(layout.names) if column > named and name]
+        raise ExplorerError(f"{path} needs a header row with {NAME_COLUMN} and numbered columns, such as e0, e1, e2.")
+    named, columns = layout.names.index(NAME_COLUMN), _value_columns(layout.names)
     for part in read_parts(path, layout, [named], columns):
         values = np.column_stack([numbers(path, layout.names[column], part[column]) for column in columns])
         missing = pd.DataFrame(np.isinf(values), part.index)

@@ -1,6 +1,7 @@
 """Reads large tables as people and spreadsheets save them, and names the line of whatever is wrong."""
 
 import csv
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -32,11 +33,11 @@ def first_lines(path: Path) -> list[str]:
 
 
 def find_header(path: Path, is_header: Callable[[list[str]], bool]) -> Layout | None:
-    """Title rows may stand above it. Names are given in lower case."""
+    """Title rows may stand above it. Names are given in lower case, with underscores between their words."""
     for number, line in enumerate(first_lines(path), 1):
         for separator in ",;\t| ":
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-            if is_header(names := [name.strip().lower() for name in cells]):
+            if is_header(names := [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in cells]):
                 return Layout(number, separator, names)
     return None
 
