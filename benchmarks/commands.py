@@ -53,7 +53,7 @@ def cases(data_set: Path, photographs: list[Path], sizes: Sizes, folder: Path) -
     yield ["face", *face], partial(child, sizes.picture)
     yield ["measure", faces, "-o", folder / "measured.csv"], partial(api.measure, [faces])
     yield ["compare", portrait, portrait, "--recognizer", BUILT_IN], partial(api.compare, portrait, portrait, BUILT_IN)
-    yield ["scores", scores], None
+    yield ["scores", scores], partial(api.scores, scores)
     yield ["verify", data_set], partial(api.verify, data_set)
     yield ["benchmark", data_set], partial(api.benchmark, data_set)
     yield ["leakage", data_set, "--against", faces], partial(api.leakage, data_set, faces)
