@@ -60,7 +60,7 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
         embedding = embeddings_of(candidate.subject, 1, BUILT_IN_SIZE)[0]
         return as_stored(candidate, latents=latents, embedding=embedding)
 
-    def render_shard(folder: DataSetFolder, workers: object, subject: dict, group: str) -> list[dict]:
+    def render_shard(folder: DataSetFolder, workers: object, review: object, subject: dict, group: str) -> list[dict]:
         labels = {name: subject[name] for name in ("subject", "seed", "race", "gender")}
         names = folder.image_names(subject["subject"], group)
         return [row | labels | {"file_name": name} for row, name in zip(rows[group], names, strict=True)]

@@ -11,7 +11,7 @@ from tests.app_server import CHROMIUM, Server
 
 # Counted from the press, which moves the slider, to the end of the frame that shows each picture.
 STOPWATCH = """() => {
-  const root = document.documentElement, picture = () => document.querySelector("#edited img")?.src;
+  const root = document.querySelector("#explore"), picture = () => document.querySelector("#edited img")?.src;
   const before = picture();
   const painted = (test) => new Promise((done) => {
     const look = () => requestAnimationFrame(() => test() ? setTimeout(() => done(performance.now())) : look());
@@ -49,7 +49,7 @@ def opened_app(workspace: Path) -> Iterator[Page]:
                 viewport={"width": 1366, "height": 768}
             )
             page.goto(server.address)
-            page.wait_for_selector("#anomaly-map .js-plotly-plot")
+            page.wait_for_selector("#explore[data-viewed]")
             yield page
     finally:
         server.kill()

@@ -4,14 +4,31 @@ import secrets
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
 from urllib.request import urlopen
 
+import numpy as np
 import typer
 from playwright.sync_api import Page
 
 from benchmarks.sliders import click_sliders, opened_app
+from benchmarks.speed import best_maker, seconds_each
+from tests.app_server import open_tab
+
+# Counted from the key to the end of the frame in which every age of the next subject is drawn.
+NEXT_SUBJECT = """() => {
+  const before = document.querySelector("#subject").dataset.subject;
+  const isShown = () => document.querySelector("#subject").dataset.subject !== before
+    && [...document.querySelectorAll("#subject-ages img")].every((image) => image.complete && image.naturalWidth);
+  window.shown = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
+    const stop = () => done(performance.now() - timeStamp);
+    const look = () => requestAnimationFrame(() => isShown() ? setTimeout(stop) : look());
+    look();
+  }, { once: true }));
+}"""
 
 
 @contextmanager
@@ -27,10 +44,6 @@ def wait_for(page: Page, selector: str, text: str) -> None:
     )
 
 
-def open_tab(page: Page, name: str) -> None:
-    page.get_by_role("tab", name=name).click()
-
-
 def time_explore(page: Page) -> None:
     open_tab(page, "Explore")
     before = page.locator("#original img").get_attribute("src")
@@ -39,22 +52,47 @@ def time_explore(page: Page) -> None:
         page.wait_for_function("before => document.querySelector('#original img').src !== before", arg=before)
 
 
-def time_review(page: Page) -> None:
+def time_review(page: Page, baseline: float) -> None:
     with timed("Review, opening"):
         open_tab(page, "Review")
-        wait_for(page, "#review-summary", "Subject 1 of")
-    page.wait_for_timeout(1000)
-    with timed("Review, five subjects on"):
-        for place in range(2, 7):
-            page.get_by_role("button", name="Next", exact=True).click()
-            wait_for(page, "#review-summary", f"Subject {place} of")
+        wait_for(page, "#queue-place", "1 of")
+    times = []
+    for _ in range(10):
+        page.wait_for_timeout(1000)
+        page.evaluate(NEXT_SUBJECT)
+        page.keyboard.press("ArrowRight")
+        times.append(page.evaluate("window.shown") / 1000)
+    print(f"  Review, the next subject: {np.median(times):.3f} s; the maker's render: {baseline:.3f} s")
+
+
+def time_a_crowd(page: Page, people: int = 5, moves: int = 20) -> None:
+    """Each drags a slider as the page does, with one preview at a time and then the full picture."""
+
+    def drag(seed: int) -> list[float]:
+        times = []
+        for kind, age in [*(("preview", age) for age in range(moves, 0, -1)), ("view", 1)]:
+            started = time.perf_counter()
+            with urlopen(urljoin(page.url, f"/explore/{kind}?seed={seed}&age={age}")) as answer:
+                answer.read()
+            times.append(time.perf_counter() - started)
+        return times
+
+    with ThreadPoolExecutor(people) as pool:
+        times = np.array(list(pool.map(drag, range(100, 100 + people))))
+    previews, full = times[:, :-1], times[:, -1]
+    print(
+        f"  {people} at once: previews {np.median(previews):.2f} s, at worst {previews.max():.2f}; full {full.max():.2f}"
+    )
 
 
 def time_batch(page: Page) -> None:
     with timed("Batch, opening its results"):
         open_tab(page, "Batch")
         page.frame_locator("#results iframe").get_by_role("heading", name="Findings").wait_for()
-    with timed("Batch, the first bytes of the zip"), urlopen(f"{page.url}data-sets/timed/data-set.zip") as archive:
+    with (
+        timed("Batch, the first bytes of the zip"),
+        urlopen(urljoin(page.url, "/data-sets/timed/data-set.zip")) as archive,
+    ):
         archive.read(1000)
 
 
@@ -74,6 +112,7 @@ def time_during_a_build(page: Page) -> None:
 
 def main(small: Path, large: Path) -> None:
     """Both are finished data sets, and are only read."""
+    (baseline,) = seconds_each([best_maker(False).render], False)
     for data_set in (small, large):
         with tempfile.TemporaryDirectory() as workspace:
             Path(workspace, "timed").symlink_to(data_set.absolute())
@@ -82,7 +121,8 @@ def main(small: Path, large: Path) -> None:
             with opened_app(Path(workspace)) as page:
                 print(f"  Starting the app and the browser, to the first face: {time.perf_counter() - started:.1f} s")
                 time_explore(page)
-                time_review(page)
+                time_a_crowd(page)
+                time_review(page, baseline)
                 time_batch(page)
                 if data_set is large:
                     print("During a build")

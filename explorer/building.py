@@ -21,6 +21,7 @@ from explorer.dataset.export import export, save_plan
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import Plan, make_plan
 from explorer.dataset.recipe import Recipe
+from explorer.dataset.reviews import Review
 from explorer.dataset.verification import find_problems
 from explorer.dataset.workers import Workers
 from explorer.errors import ExplorerError, check_choice, explained_os_errors
@@ -59,8 +60,8 @@ def _begun(folder: DataSetFolder, recipe: Recipe, device: str, ray: str | None) 
             yield workers
 
 
-def _plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str], progress: Progress) -> Plan:
-    planned = make_plan(folder, workers, decisions, progress)
+def _plan(folder: DataSetFolder, workers: Workers, review: Review, progress: Progress) -> Plan:
+    planned = make_plan(folder, workers, review, progress)
     save_plan(folder, planned)
     return planned
 
@@ -108,7 +109,7 @@ def plan(
     data_set = DataSetFolder(folder)
     recipe = _recipe_for(data_set, recipe)
     with _begun(data_set, recipe, device, ray) as workers:
-        return _plan(data_set, workers, data_set.reviews.decisions(), progress).candidates
+        return _plan(data_set, workers, data_set.reviews.current(), progress).candidates
 
 
 @explained_os_errors()
@@ -135,9 +136,9 @@ def build(
     chosen = choose_sources(data_set, recognizers)
     with _begun(data_set, recipe, device, ray) as workers:
         remember_models(data_set, chosen)
-        decisions = data_set.reviews.decisions()
-        planned = _plan(data_set, workers, decisions, progress)
-        export(data_set, workers, planned, decisions, progress)
+        review = data_set.reviews.current()
+        planned = _plan(data_set, workers, review, progress)
+        export(data_set, workers, planned, review, progress)
         write_card(data_set)
         return _score(data_set, chosen, pairs, progress)
 

@@ -62,6 +62,7 @@ def app(
     workspace: Annotated[
         Path | None, Option(metavar="DIR", help="Holds the data sets. Default: ~/face-explorer.")
     ] = None,
+    host: Annotated[str, Option(help="Any other needs a password in FACE_EXPLORER_PASSWORD.")] = "127.0.0.1",
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")] = None,
     recognizer: OneRecognizer = None,
     device: Device = "auto",
@@ -69,7 +70,7 @@ def app(
     """Explore, review and build in a browser."""
     from explorer.ui.page import serve
 
-    serve(workspace, port, recognizer, device)
+    serve(workspace, host, port, recognizer, device)
 
 
 @cli.command()

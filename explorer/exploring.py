@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.benchmark.metrics import Scores
 from explorer.dataset.balancing import quotas
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.sampling import Sampler
-from explorer.editor import Editor
+from explorer.editor import TRUNCATION, Editor, Method
 from explorer.files import cached_arrays
 from explorer.latent.settings import Settings
 from explorer.models.camera import Shot
@@ -21,6 +22,8 @@ from explorer.models.runtime import parallel_map
 STRANGERS = Recipe(subjects=48, seed=2023, screening=100)
 THUMBNAIL = 128
 NEAREST = 4
+# The match threshold lets in this share of the strangers' pairs. So few pairs show nothing rarer.
+THRESHOLD_FMR = 0.01
 
 
 class Stranger(NamedTuple):
@@ -34,6 +37,7 @@ class View(NamedTuple):
     edited: Shot
     path: list[np.ndarray]
     similarity: float
+    embedding: np.ndarray
     strangers: list[Stranger]
     warnings: list[str]
 
@@ -43,8 +47,12 @@ class Explorer:
         self.editor, self.recognizer = editor, recognizer
         self.original = functools.lru_cache(64)(editor.original)
         key = hashlib.sha256(repr((editor.model_hashes(), STRANGERS)).encode()).hexdigest()[:16]
-        self._strangers = cached_arrays(cache / f"strangers-{key}.npz", self._render_strangers)
-        self._embeddings = np.stack([recognizer.embed(crop) for crop in self._strangers["crops"]])
+        self.cache_file = cache / f"strangers-{key}.npz"
+        self._strangers = cached_arrays(self.cache_file, self._render_strangers)
+        self.stranger_seeds: list[int] = self._strangers["seeds"].tolist()
+        self.stranger_embeddings = np.stack([recognizer.embed(crop) for crop in self._strangers["crops"]])
+        scores = (self.stranger_embeddings @ self.stranger_embeddings.T)[np.triu_indices(len(self.stranger_seeds), 1)]
+        self.threshold = float(Scores.of(scores[:0], scores).threshold_for(THRESHOLD_FMR))
 
     def _render_strangers(self) -> dict[str, list]:
         """Adults, even across race and gender."""
@@ -58,25 +66,42 @@ class Explorer:
             "images": [resized(shot.image, THUMBNAIL) for shot in shots],
         }
 
-    @property
-    def stranger_count(self) -> int:
-        return len(self._embeddings)
+    def on_map(self, seeds: list[int]) -> np.ndarray:
+        population = self.editor.space.population
+        return population.on_map(population.truncate(self.editor.generator.latents(seeds), TRUNCATION))
 
-    def preview(self, seed: int, settings: Settings) -> np.ndarray:
-        """Quick and rough: the predicted end of the edit, drawn by the draft head."""
-        return self.editor.generator.draft(self.editor.sketch(self.original(seed), settings)[-1])
+    def sketched(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        """The predicted end of the edit, with no correction from its picture."""
+        return self.editor.sketch(self.original(seed), settings, method)[-1]
 
-    def view(self, seed: int, settings: Settings) -> View:
+    def preview(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        """Quick and rough, by the draft head."""
+        return self.editor.generator.draft(self.sketched(seed, settings, method))
+
+    def rough_embedding(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        shot = (
+            self.original(seed).shot
+            if settings.is_empty
+            else self.editor.camera.shoot(self.sketched(seed, settings, method))
+        )
+        return self.recognizer.embed(shot.crop)
+
+    def view(self, seed: int, settings: Settings, method: Method = "solved") -> View:
         original = self.original(seed)
-        face = self.editor.edit(original, settings)
+        face = self.editor.edit(original, settings, method)
         embedding = self.recognizer.embed(face.shot.crop)
-        seeds, images, similarities = self._strangers["seeds"], self._strangers["images"], self._embeddings @ embedding
+        seeds, images, similarities = (
+            self.stranger_seeds,
+            self._strangers["images"],
+            self.stranger_embeddings @ embedding,
+        )
         nearest = [row for row in np.argsort(-similarities) if seeds[row] != seed][:NEAREST]
         return View(
             original.shot,
             face.shot,
             face.path,
             float(self.recognizer.embed(original.shot.crop) @ embedding),
-            [Stranger(int(seeds[row]), images[row], float(similarities[row])) for row in nearest],
+            embedding,
+            [Stranger(seeds[row], images[row], float(similarities[row])) for row in nearest],
             self.editor.warnings(original, face),
         )

@@ -61,6 +61,13 @@ def write_table(path: Path, table: "pd.DataFrame") -> None:
     write_file(path, table_text(table))
 
 
+def array_bytes(array: np.ndarray) -> bytes:
+    """As a `.npy` file."""
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
 def write_arrays(path: Path, **arrays: Any) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)

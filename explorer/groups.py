@@ -10,6 +10,18 @@ ADULT = "adult"
 ADULT_AGE = 20
 AGE_GROUPS = (ADULT, "age_13_16", "age_10_13", "age_07_10", "age_04_07", "age_01_04")
 POOLED = "all"
+# Ages run from dark to light; the others are colour-blind-safe hues.
+COLOURS = dict(
+    zip(
+        (*AGE_GROUPS, *GENDERS, *RACES),
+        (
+            *("#46327e", "#365c8d", "#21918c", "#5ec962", "#e0a800", "#e4572e"),
+            *("#aa3377", "#44aa99"),
+            *("#e69f00", "#0072b2", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"),
+        ),
+        strict=True,
+    )
+)
 
 
 def age_span(group: str) -> tuple[int, int]:

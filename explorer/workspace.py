@@ -36,6 +36,13 @@ class Workspace:
             )
         return DataSetFolder(self.path / name)
 
+    def recognizers_for(self, folder: DataSetFolder) -> list[str]:
+        """None for a data set that has been scored before, so that it keeps its own."""
+        return [] if folder.recognizers_file.exists() else [self.recognizer.source]
+
+    def reviewable_names(self) -> list[str]:
+        return [name for name in self.data_set_names() if self.data_set(name).can_be_reviewed]
+
     def data_set_names(self) -> list[str]:
         """Newest first."""
         found = [path for path in self.path.iterdir() if DataSetFolder(path).exists]

@@ -1,18 +1,22 @@
-"""The three tabs, in a real Chromium against a real server."""
+"""The app's tabs, in a real Chromium against a real server."""
 
 import http.client
+import io
 import os
 import re
 import shutil
 import zipfile
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from explorer import api
 from explorer.dataset.folder import DataSetFolder
 from explorer.models.recognizer import BUILT_IN
-from tests.app_server import CHROMIUM, Server
+from tests.app_server import CHROMIUM, Server, open_tab
 
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="no Chromium on PATH or in the CHROMIUM variable"
@@ -36,105 +40,216 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, server):
-    """Fails its test on a script error, or on any request that tries to leave the server."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    outside = re.compile(rf"^(?!{re.escape(server.address)}/)")
-    page.context.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
-    page.goto(server.address)
-    yield page
-    page.close()
+def new_page(browser, server):
+    """Fails its test on any error in the console, or any request that tries to leave the server."""
+    pages, faults = [], []
+
+    def new_page(address=server.address):
+        pages.append(page := browser.new_page(viewport={"width": 1366, "height": 768}))
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("console", lambda message: message.type == "error" and faults.append((message.text, message.location)))
+        outside = re.compile(rf"^(?!(blob:)?{re.escape(server.address)}/)")
+        page.context.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
+        page.goto(address)
+        return page
+
+    yield new_page
+    for page in pages:
+        page.close()
     assert faults == []
 
 
-def settled(page, text=""):
-    expect(page.locator("html:not([data-preview]) #edited figcaption")).to_contain_text(text)
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
+def settled(page, state="seed=0"):
+    """The full picture for a state is on the screen. Returns it."""
+    expect(page.locator("#explore")).to_have_attribute("data-viewed", state)
+    return page.locator("#edited img").get_attribute("src")
 
 
 def click(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def test_explore(page):
-    settled(page)
-    expect(page.locator("#similarity")).to_have_text("1.00")
-    expect(page.locator(".similarity")).to_contain_text(BUILT_IN)
-    expect(page.locator(".strangers img")).to_have_count(4)
-    original, age = page.locator("#original img").get_attribute("src"), page.locator("#age input[type=number]")
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_text(button, exact=True).click()
+    return download.value.path().read_bytes()
+
+
+def reviewing(page, reviewer, name="small"):
+    open_tab(page, "Review")
+    page.locator("#review-data-set").select_option(name)
+    expect(page.locator("#review-export")).to_have_attribute("href", f"review/{name}/review.csv")
+    page.locator("#reviewer").fill(reviewer)
+    page.keyboard.press("Enter")
+    return page
+
+
+def on_screen(page):
+    return page.locator("#subject").get_attribute("data-subject")
+
+
+def test_the_explorers_journey(page, new_page):
+    original = settled(page)
+    expect(page.locator("#verdict")).to_have_text("1.00 to the original: recognised")
+    assert page.evaluate("document.querySelector('#explore').getBoundingClientRect().bottom") <= 768
+    age = page.locator("#age input[type=number]")
     resting = age.input_value()
 
-    for years in ("70", "12", "50", "5"):
-        age.fill(years)
-    settled(page, re.compile("age [456],"))
+    age.fill("5")
+    child = settled(page, "age=5&seed=0")
+    expect(page.locator("#age output")).to_have_text(re.compile("reads [456]$"))
     assert float(page.locator("#similarity").inner_text()) < 0.9
-    page.wait_for_function("document.querySelector('#anomaly-map .js-plotly-plot').data[2].x.length > 2")
-    expect(page.locator("#anomaly-map")).to_contain_text("Limit")
+    page.wait_for_function("document.querySelector('#curve polyline').points.length == 9")
+    assert page.evaluate("document.querySelector('#edit-path polyline').points.length") > 2
+    assert settled(new_page(page.locator("#link").get_attribute("href")), "age=5&seed=0") == child
+
+    page.locator(".strangers button").first.click()
+    expect(page.locator("#verdict")).to_contain_text("to the stranger")
+    expect(page.locator("#pinned figcaption")).to_contain_text(re.compile("age [456],"))
+    assert page.evaluate("document.querySelector('#explore').getBoundingClientRect().bottom") <= 768
+    click(page, "Undo")
+    assert settled(page, "age=5&seed=0") == child
+    page.get_by_text("Advanced").click()
+    page.locator("#method").select_option("straight")
+    assert settled(page, "age=5&method=straight&seed=0") != child
+    click(page, "Undo")
+
+    for button, size in (("All ages", (1536, 256)), ("19 pictures", (1280, 1024)), ("1024 px", (1024, 1024))):
+        image = Image.open(io.BytesIO(downloaded(page, button)))
+        assert (image.format, image.size) == ("PNG", size) and "Synthetic" in str(image.info)
+    assert Image.open(io.BytesIO(downloaded(page, "Animation"))).n_frames > 20
 
     age.fill("200")
     expect(page.locator("#warnings")).to_contain_text("between 1 and 80")
     age.fill(resting)
-    expect(page.locator("#edited img")).to_have_attribute("src", original)
-
-    page.locator("#race input").click()
-    page.get_by_role("option", name="Asian").click()
-    settled(page, "Asian")
-    click(page, "Shuffle")
-    expect(page.locator("#original img")).not_to_have_attribute("src", original)
-    expect(page.locator("#similarity")).to_have_text("1.00")
+    assert settled(page, f"age={resting}&seed=0") == original
+    page.locator("#race").select_option("asian")
+    expect(page.locator("#edited figcaption")).to_contain_text("Asian")
+    page.locator("#anomaly-map .face").nth(7).dispatch_event("click")
+    assert settled(page, "seed=7") != original
 
 
-def test_a_preview_follows_the_slider_until_the_full_picture_replaces_it(page):
+def test_fifty_quick_moves_end_on_the_right_picture_and_disturb_no_other_tab(page, new_page, server):
+    other = new_page(f"{server.address}/?seed=3&yaw=10")
+    before, _ = settled(other, "seed=3&yaw=10"), settled(page)
+    slider = page.locator("#yaw input[type=range]")
+    box = slider.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    with page.expect_response("**/explore/preview*"):
+        for across in [*np.random.default_rng(0).uniform(0.1, 0.9, 49), 0.2]:
+            page.mouse.move(box["x"] + across * box["width"], box["y"] + box["height"] / 2)
+    page.mouse.up()
+    state = f"seed=0&yaw={slider.input_value()}"
+    assert (
+        settled(page, state) == page.request.get(f"{server.address}/explore/view?{state}").json()["edited"]["picture"]
+    )
+    assert int(slider.input_value()) < -20 and settled(other, "seed=3&yaw=10") == before
+
+
+def test_a_late_picture_never_replaces_a_newer_one(page):
     settled(page)
     held = []
-    page.route("**/queue/join*", lambda route: held.append(route))
-    with page.expect_request("**/queue/join*"):
-        for degrees in ("-30", "10", "25"):
-            page.locator("#yaw input[type=number]").fill(degrees)
-    expect(page.locator("html")).to_have_attribute("data-preview", re.compile(r"yaw=25\b"))
-    expect(page.locator("#edited img")).to_have_css("content", re.compile("blob:"))
+    page.route("**/explore/view*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/explore/view*"):
+        page.locator("#yaw input[type=number]").fill("-30")
+    page.locator("#yaw input[type=number]").fill("25")
+    expect(page.locator("#explore")).to_have_attribute("data-preview", "seed=0&yaw=25")
     expect(page.locator("#edited small")).to_be_visible()
+    page.evaluate("""() => new MutationObserver(([{ target }]) => (window.seen ??= []).push(target.dataset.viewed))
+        .observe(document.querySelector("#explore"), { attributeFilter: ["data-viewed"] })""")
+    held[0].continue_()
+    settled(page, "seed=0&yaw=25")
+    assert set(page.evaluate("window.seen")) == {"seed=0&yaw=25"}
 
-    page.unroute("**/queue/join*")
-    settled(page, re.compile("yaw 2[2-8]°"))
-    expect(page.locator("#edited small")).to_be_hidden()
-    assert held and page.request.get(f"{page.url}preview?seed=-1").status == 400
+
+def test_the_presenters_journey(page):
+    open_tab(page, "Story")
+    expect(page.locator("#story img")).to_have_count(6)
+    expect(page.locator("#story")).to_contain_text("This person does not exist")
+    page.locator("#story-next").click()
+    expect(page.locator("#story img")).to_have_count(12)
+    adults, *_, toddlers = map(float, page.locator("#story figcaption b").all_inner_texts())
+    assert toddlers > adults
+    page.locator("#story-next").click()
+    expect(page.locator("#story .hundred")).to_have_count(4)
+    adults, *_, toddlers = (each.locator(".wrong").count() for each in page.locator("#story .hundred").all())
+    assert adults <= 1 < toddlers
 
 
-def test_review_survives_a_kill_and_the_export_obeys_it(page, server):
-    folder = DataSetFolder(server.workspace / "small")
-    reviewable = folder.candidates().query("status in ['kept', 'anomaly']")
-    queue = reviewable.sort_values(["anomaly_score", "subject"], ascending=[False, True])["subject"].tolist()
-    subject = folder.metadata()["subject"].iloc[0]
-    open_tab(page, "Review")
-    expect(page.locator("#subject")).to_contain_text(queue[0])
-    page.locator("#queue").get_by_text(subject).last.click()
-    expect(page.locator("#subject")).to_contain_text(subject)
-    click(page, "Reject")
-    expect(page.locator("#review-summary")).to_contain_text("Decided: 1")
+def test_the_reviewers_journey_survives_a_kill_and_the_export_obeys_it(page, server):
+    folder, note = DataSetFolder(server.workspace / "small"), "=1+1 <img src=x onerror=alert(1)>"
+    queue = folder.candidates().query("status in ['kept', 'anomaly']")
+    worst, before = queue.sort_values("anomaly_score")["subject"].iloc[-1], set(folder.subjects()["subject"])
+    rejected, repaired = sorted(before)[:2]
+    reviewing(page, "first")
+    expect(page.locator("#subject-name")).to_have_text(worst)
+    page.keyboard.press("a")
+    page.keyboard.press("u")
+    expect(page.locator("#subject-name")).to_have_text(worst)
+
+    page.locator(f"#queue [title={repaired}]").click()
+    page.get_by_title("Repair turned").click()
+    page.locator("#repair [name=yaw]").fill("-20")
+    click(page, "Use the repair")
+    expect(page.locator("#subject-sheet .repaired")).to_have_count(1)
+    page.locator(f"#queue [title={rejected}]").click()
+    page.keyboard.press("n")
+    page.keyboard.type(note)
+    page.keyboard.press("Enter")
+    page.keyboard.press("2")
+    expect(page.locator("#review-summary")).to_have_text(re.compile(r"Decided: 1 .* Saved\.$"))
 
     page.goto("about:blank")
     server.kill()
     server.start()
     page.goto(server.address)
-    open_tab(page, "Review")
-    expect(page.locator("#queue")).to_contain_text("Rejected")
+    reviewing(page, "first").locator("#filter-status").select_option("reject")
+    expect(page.locator("#subject-entries")).to_have_text(f"first: reject, Wrong age, {note}")
+    assert on_screen(page) == rejected and page.locator("#subject-entries img").count() == 0
+    assert pd.read_csv(io.BytesIO(downloaded(page, "Export CSV"))).dropna(subset="note")["note"].item() == f"'{note}"
 
-    open_tab(page, "Batch")
-    expect(page.locator("#results")).to_contain_text("review")
     assert page.request.get(f"{server.address}/data-sets/small/data-set.zip").status == 409
-    page.locator("#name input").fill("small")
-    expect(page.locator("#estimate")).to_contain_text("18 images")
-    click(page, "Build")
-    expect(page.locator("#job")).to_contain_text("done")
-    assert subject not in set(folder.metadata()["subject"]) and folder.metadata()["subject"].nunique() == 3
+    click(page, "Apply to the export")
+    expect(page.locator("#review-summary")).to_contain_text("small: ")
+    expect(page.locator("#review-summary")).to_contain_text("Decided: 1")
+    metadata = folder.metadata()
+    assert set(metadata["subject"]) & before == before - {rejected} and metadata["subject"].nunique() == 3
+    assert metadata.query("repaired")["measured_yaw"].item() == pytest.approx(-20, abs=4)
 
 
-def test_batch(page, server, recipe_file, tmp_path):
+def test_two_reviewers_work_at_once_and_an_audit_counts_poor_pictures(page, new_page, server, built, tmp_path):
+    shutil.copytree(built.path, server.workspace / "shared")
+    first, second = reviewing(page, "first", "shared"), reviewing(new_page(), "second", "shared")
+    disputed = on_screen(first)
+    first.on("dialog", lambda dialog: dialog.accept())
+    click(first, "Accept all")
+    for key in "1a":
+        second.keyboard.press(key)
+    expect(first.locator("#review-agreement")).to_contain_text("first and second agree on 1 of 2")
+    first.locator("#filter-status").select_option("disputed")
+    expect(first.locator("#queue-place")).to_have_text("1 of 1")
+    expect(first.locator("#outcome")).to_have_text("Rejected")
+
+    (tmp_path / "review.csv").write_text(f"Subject;Decision;Reviewer\n{disputed};Accept;second\n")
+    first.locator("#review-file").set_input_files(tmp_path / "review.csv")
+    expect(first.locator("#review-agreement")).to_contain_text("agree on 2 of 2")
+
+    click(second, "Audit")
+    expect(second.locator("#audit-estimate")).to_contain_text("at random")
+    for seen, key in enumerate("ra", 1):
+        second.keyboard.press(key)
+        expect(second.locator("#audit-estimate")).to_contain_text(f"1 of {seen} poor")
+    expect(second.locator("#audit-estimate")).to_contain_text("about 9 of the 18 pictures (95% interval 0 to 18)")
+    assert page.request.post(f"{server.address}/review/shared/entries", data="[]").status == 403
+
+
+def test_a_build_outlives_its_page(page, new_page, server, recipe_file, tmp_path):
     open_tab(page, "Batch")
     expect(page.locator("#estimate")).to_contain_text(re.compile(r"1,368 images, in about \d+ .* MB of disk"))
     page.locator("#name input").fill("../<b>escape</b>")
@@ -149,7 +264,12 @@ def test_batch(page, server, recipe_file, tmp_path):
     click(page, "Cancel")
     expect(page.locator("#job")).to_contain_text("was cancelled")
     click(page, "Build")
+    expect(page.locator("#job progress")).to_be_visible()
+    page.close()
+    page = new_page()
+    open_tab(page, "Batch")
     expect(page.locator("#job")).to_contain_text("done")
+    expect(page.locator("#builds tr", has_text="from the app")).to_contain_text("Report")
     expect(page.locator("#results")).to_contain_text("from the app")
     report = page.frame_locator("#results iframe")
     expect(report.locator("table").first).to_contain_text("EER %")
@@ -167,7 +287,15 @@ def test_batch(page, server, recipe_file, tmp_path):
 
 @pytest.mark.parametrize(
     ("path", "host", "status"),
-    [("/", "localhost", 200), ("/", "example.org", 400), ("/data-sets/small/review.sqlite", "localhost", 404)],
+    [
+        ("/", "localhost", 200),
+        ("/", "example.org", 400),
+        ("/data-sets/small/review.sqlite", "localhost", 404),
+        (f"/gradio_api/file={__file__}", "localhost", 403),
+        ("/review/small/pictures/..%2Fscreened/adult/reference", "localhost", 404),
+        ("/explore/view?seed=-1", "localhost", 400),
+        ("/explore/view?age=nan", "localhost", 400),
+    ],
 )
 def test_the_server_answers_only_to_its_own_name_and_files(server, path, host, status):
     connection = http.client.HTTPConnection("127.0.0.1", server.port)

@@ -17,7 +17,7 @@ from explorer.dataset.candidates import Candidate, evaluate, is_duplicate
 from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import status_of
-from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED
+from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry
 from explorer.dataset.workers import Workers
 from explorer.files import sha256
 from explorer.models.generator import Generator
@@ -143,9 +143,9 @@ def test_verify_finds_damage_and_a_build_repairs_it(built, copy, run):
 def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(built, copy):
     before = kept(copy)
     rejected, *others = before.index
-    copy.reviews.decide(others[0], ACCEPT)
+    copy.reviews.record([Entry(others[0], ACCEPT)])
     assert api.verify(copy.path) == []
-    copy.reviews.decide(rejected, REJECT)
+    copy.reviews.record([Entry(rejected, REJECT)])
     with pytest.raises(api.ExplorerError, match=r"review .* has changed"):
         api.benchmark(copy.path)
     untouched = {path: path.stat().st_mtime_ns for path in copy.path.glob(f"images/*/{others[0]}/*")}
@@ -156,7 +156,7 @@ def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(
     assert kept(copy).loc[replacement, ["race", "gender"]].tolist() == before.loc[rejected, ["race", "gender"]].tolist()
     assert {path: path.stat().st_mtime_ns for path in untouched} == untouched and api.verify(copy.path) == []
 
-    copy.reviews.decide(rejected, UNDECIDED)
+    copy.reviews.record([Entry(rejected, UNDECIDED)])
     api.build(copy.path)
     assert contents(copy) == contents(built)
 

@@ -120,3 +120,9 @@ def test_a_fault_is_found_at_its_line_in_any_part_of_a_long_file(run, tmp_path, 
             lines = CLEAN.splitlines()
             (tmp_path / "scores.csv").write_text("\n".join([*lines[:place], line, *lines[place:]]))
             assert cause in run("scores", tmp_path / "scores.csv")[2]
+
+
+def test_subjects_that_look_like_numbers_stay_apart(tmp_path):
+    (tmp_path / "scores").write_text("1.1 1.1 p 0.9\n1.1 1.10 p 0.1\n07 7 p 0.2\n")
+    figures = api.scores(tmp_path / "scores")
+    assert (figures["mated_count"], figures["subjects"]) == (1, 4)

@@ -54,7 +54,7 @@ class Cosines:
 
     def __init__(self, embeddings: np.ndarray) -> None:
         self._embeddings = unit_length(embeddings)
-        self.failed: np.ndarray = np.count_nonzero(embeddings, axis=1) == 0
+        self.failed = np.asarray(~embeddings.any(axis=1))
 
     def scores(self, enrol: np.ndarray, probe: np.ndarray) -> np.ndarray:
         scores = self._embeddings[enrol] @ self._embeddings[probe].transpose(0, 2, 1)

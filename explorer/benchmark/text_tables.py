@@ -53,7 +53,7 @@ def read_parts(path: Path, layout: Layout, text: list[int], numeric: list[int]) 
     """Rows indexed by line, without those that are blank in all these columns. `text` columns are categories."""
     spare = len(layout.names)
     types = {
-        column: "category" if column in (*text, spare) else "S1" for column in range(spare + 1) if column not in numeric
+        column: object if column in (*text, spare) else "S1" for column in range(spare + 1) if column not in numeric
     }
     with open_text(path, LARGEST_FILE) as file, warnings.catch_warnings():
         # A long first row is cut short with a warning, but then fills the spare column.
@@ -78,8 +78,10 @@ def read_parts(path: Path, layout: Layout, text: list[int], numeric: list[int]) 
 
 
 def _stripped(column: pd.Series) -> pd.Categorical:
-    places, names = pd.factorize(column.cat.categories.astype(str).str.strip())
-    return pd.Categorical.from_codes(places[column.cat.codes], names)
+    """The parser's own categories would turn a name such as 007 into a number."""
+    codes, written = pd.factorize(column)
+    places, names = pd.factorize(written.astype(str).str.strip())
+    return pd.Categorical.from_codes(places[codes], names)
 
 
 def numbers(path: Path, name: str, written: pd.Series) -> pd.Series:

@@ -10,8 +10,9 @@ import numpy as np
 
 from explorer import pictures
 from explorer.dataset.balancing import Cell
-from explorer.dataset.folder import DUPLICATE
+from explorer.dataset.folder import DUPLICATE, DataSetFolder
 from explorer.dataset.recipe import Recipe
+from explorer.dataset.variations import REFERENCE
 from explorer.dataset.workers import Workers
 from explorer.editor import Editor, Face
 from explorer.files import cached_arrays
@@ -52,7 +53,22 @@ def reference_settings(group: str, race: str) -> Settings:
     return dataclasses.replace(NEUTRAL, age=age, race=race)
 
 
-def _filter(original: Face, cell: Cell) -> str:
+def asked_settings(recipe: Recipe, group: str, race: str, repaired: dict[str, dict[str, Any]]) -> dict[str, Settings]:
+    """Of each picture at one age. `repaired` has the settings that reviewers chose instead."""
+    reference = dataclasses.replace(reference_settings(group, race), **repaired.get(REFERENCE, {}))
+    return {
+        name: dataclasses.replace(reference, **variation.settings().asked | repaired.get(name, {}))
+        for name, variation in recipe.pictures.items()
+    }
+
+
+def picture_latents(editor: Editor, recipe: Recipe, reference: Face) -> np.ndarray:
+    """The reference's own, and its probes'."""
+    ends = [editor.sketch(reference, variation.settings(), recipe.edits)[-1] for variation in recipe.pictures.values()]
+    return np.array(ends, np.float32)
+
+
+def filtered_as(original: Face, cell: Cell) -> str:
     if age_of(original.shot.reading) < ADULT_AGE:
         return "too_young"
     if (original.shot.reading[MALE] > 0) != (cell.gender == "male"):
@@ -92,10 +108,15 @@ def as_stored(candidate: Candidate, **arrays: np.ndarray) -> dict[str, Any]:
     return {"candidate": json.dumps(dataclasses.asdict(candidate)), **arrays}
 
 
+def planned_race(folder: DataSetFolder, subject: str) -> str:
+    """The one that its edits aimed at, whatever a reviewer has called it since."""
+    return json.loads(str(folder.candidate_array(subject, "candidate")))["race"]
+
+
 def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:
     original = editor.original(seed, recipe.truncation)
     original_race = str(describe(original.shot.reading)["race"][0])
-    candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, _filter(original, cell), 0.0, [])
+    candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, filtered_as(original, cell), 0.0, [])
     if candidate.filtered:
         return as_stored(candidate)
 
@@ -108,13 +129,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
         return as_stored(dataclasses.replace(candidate, filtered=DUPLICATE), embedding=adult.embedding)
 
     references = _references(editor, recipe, adult, cell.race)
-    latents = np.array(
-        [
-            [editor.sketch(face, variation.settings(), recipe.edits)[-1] for variation in recipe.pictures.values()]
-            for face in references.values()
-        ],
-        np.float32,
-    )
+    latents = np.stack([picture_latents(editor, recipe, face) for face in references.values()])
     score, reasons = _verdict(editor, recipe, references, latents)
     strip = pictures.contact_sheet([[face.shot.image for face in references.values()]])
     return as_stored(

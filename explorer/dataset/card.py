@@ -39,7 +39,7 @@ def _references(metadata: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for age, of_age in references.groupby("age_group", sort=False, observed=True):
         for race, group in of_age.groupby("race", observed=True):
-            asked = group["asked_age"].iloc[0]
+            asked = group["asked_age"].mode(dropna=False).iloc[0]
             row = {"Age group": display_name(str(age)), "Race": display_name(str(race))}
             row |= {
                 "Asked age": "own" if pd.isna(asked) else f"{asked:g}",
@@ -57,7 +57,7 @@ def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
         row = {"Variation": name}
         for setting in ("yaw", "pitch", "smile", "light"):
             row[f"{setting.title()}: asked → measured"] = (
-                f"{group[f'asked_{setting}'].iloc[0]:g} → {_spread(group[f'measured_{setting}'])}"
+                f"{group[f'asked_{setting}'].median():g} → {_spread(group[f'measured_{setting}'])}"
             )
         rows.append(row | {"Missed a target": f"{group['missed'].notna().mean():.0%}"})
     return pd.DataFrame(rows)
@@ -72,7 +72,7 @@ def write_card(folder: DataSetFolder) -> None:
         version=__version__,
         recipe=folder.recipe,
         balance=balance_note(folder.recipe),
-        reviewed=bool(folder.binding_decisions()),
+        reviewed=any(folder.binding(folder.reviews.current()).values()),
         references=_references(metadata),
         probes=_probes(metadata),
         funnel=funnel(folder),

@@ -2,16 +2,14 @@
 
 import contextlib
 import csv
-import io
 import re
-
-import numpy as np
 
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import Plan
 from explorer.dataset.rendering import render_shard
+from explorer.dataset.reviews import Review
 from explorer.dataset.workers import Workers
-from explorer.files import PARTIAL_SUFFIX, atomic_path, sha256, write_file
+from explorer.files import PARTIAL_SUFFIX, array_bytes, atomic_path, sha256, write_file
 from explorer.progress import Progress, tracked
 
 
@@ -41,11 +39,11 @@ def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
                     place.rmdir()
 
 
-def export(folder: DataSetFolder, workers: Workers, plan: Plan, decisions: dict[str, str], progress: Progress) -> None:
+def export(folder: DataSetFolder, workers: Workers, plan: Plan, review: Review, progress: Progress) -> None:
     subjects: list = plan.subjects.sort_values("subject").to_dict("records")
     _remove_dropped(folder, set(plan.subjects["subject"]))
     shards = [(subject, group) for subject in subjects for group in folder.recipe.age_groups]
-    rendered = workers.map(lambda shard: render_shard(folder, workers, *shard), shards)
+    rendered = workers.map(lambda shard: render_shard(folder, workers, review, *shard), shards)
     with (
         atomic_path(folder.metadata_file) as partial,
         partial.open("w", encoding="utf-8", newline="") as file,
@@ -54,11 +52,11 @@ def export(folder: DataSetFolder, workers: Workers, plan: Plan, decisions: dict[
             header = [list(rows[0])] if index == 0 else []
             csv.writer(file, lineterminator="\n").writerows([*header, *(row.values() for row in rows)])
     for name in plan.subjects["subject"]:
-        buffer = io.BytesIO()
-        np.save(buffer, folder.candidate_array(name, "latents"))
-        write_file(folder.latents_file(name), buffer.getvalue())
-    exported = {
-        "decisions": folder.binding_decisions(decisions),
-        "metadata_sha256": sha256(folder.metadata_file),
-    }
+        latents = folder.candidate_array(name, "latents")
+        for group, repair in review.repairs.get(name, {}).items():
+            latents[folder.recipe.age_groups.index(group)] = repair.latents
+        write_file(folder.latents_file(name), array_bytes(latents))
+    exported = folder.binding(review) | {"metadata_sha256": sha256(folder.metadata_file)}
+    if (folder.manifest["exported"] or {}).get("metadata_sha256") != exported["metadata_sha256"]:
+        folder.remove_results()
     folder.update_manifest(exported=exported)

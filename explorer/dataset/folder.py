@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from explorer.dataset.recipe import Recipe, load_recipe
-from explorer.dataset.reviews import ACCEPT, Reviews
+from explorer.dataset.reviews import ACCEPT, Review, Reviews
 from explorer.errors import ExplorerError
 from explorer.files import PARTIAL_SUFFIX, files_under, read_versioned_json, sha256, write_file, write_versioned_json
 from explorer.groups import GENDERS, RACES
 
 FORMAT = 1
 MANIFEST = "face-explorer.json"
-KEPT, ANOMALY, DUPLICATE, REJECTED = "kept", "anomaly", "duplicate", "rejected"
+KEPT, ANOMALY, DUPLICATE, REJECTED, SURPLUS = "kept", "anomaly", "duplicate", "rejected", "surplus"
 STATUS_NAMES = {
     "too_young": "Under 20",
     "other_gender": "Other gender",
@@ -29,6 +29,7 @@ STATUS_NAMES = {
     ANOMALY: "Anomaly",
     DUPLICATE: "Duplicate",
     REJECTED: "Rejected",
+    SURPLUS: "Cell was full",
     KEPT: "Kept",
 }
 LANDMARK_COLUMNS = [
@@ -163,7 +164,10 @@ class DataSetFolder:
         exported = self.manifest["exported"]
         if exported is None or not self.metadata_file.exists():
             return f"{self.path} is not finished. Build it again to resume."
-        if exported["decisions"] != self.binding_decisions():
+        if any(
+            (exported.get(name) or None) != (part or None)
+            for name, part in self.binding(self.reviews.current()).items()
+        ):
             return f"The review of {self.path} has changed since it was exported. Build it again to apply it."
         return None
 
@@ -183,6 +187,10 @@ class DataSetFolder:
             path.unlink(missing_ok=True)
 
     @property
+    def has_images(self) -> bool:
+        return (self.path / "images").is_dir()
+
+    @property
     def can_be_reviewed(self) -> bool:
         return self.subjects_file.exists() and self.work.exists()
 
@@ -191,12 +199,14 @@ class DataSetFolder:
         files = (path for path in files_under(self.path) if path.is_file())
         return sorted(path for path in files if not any(part[0] == "." for part in path.relative_to(self.path).parts))
 
-    def binding_decisions(self, decisions: dict[str, str] | None = None) -> dict[str, str]:
-        """Those that can change the export: accepting an unflagged subject changes nothing."""
+    def binding(self, review: Review) -> dict[str, Any]:
+        """The parts of a review that can change the export: accepting an unflagged subject changes nothing."""
         candidates = self.candidates()
         unflagged = set(candidates.loc[candidates["reasons"] == "", "subject"])
-        decisions = self.reviews.decisions() if decisions is None else decisions
-        return {name: each for name, each in decisions.items() if not (each == ACCEPT and name in unflagged)}
+        decisions = {
+            name: each for name, each in review.decisions.items() if not (each == ACCEPT and name in unflagged)
+        }
+        return {"decisions": decisions, "corrections": review.corrections, "invited": review.invited}
 
     def _checked_metadata(self) -> Path:
         if problem := self.export_problem():

@@ -10,8 +10,8 @@ import pandas as pd
 
 from explorer.dataset.balancing import Cell, quotas
 from explorer.dataset.candidates import Candidate, evaluate, is_duplicate, subject_name
-from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, REJECTED, DataSetFolder
-from explorer.dataset.reviews import ACCEPT, REJECT
+from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, REJECTED, SURPLUS, DataSetFolder
+from explorer.dataset.reviews import ACCEPT, REJECT, Review
 from explorer.dataset.sampling import Sampler
 from explorer.dataset.workers import Workers
 from explorer.errors import ExplorerError
@@ -40,11 +40,12 @@ def status_of(candidate: Candidate, decision: str | None) -> str:
     return ANOMALY if candidate.reasons and decision != ACCEPT else KEPT
 
 
-def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str], progress: Progress) -> Plan:
-    """A function of the recipe and the decisions. Candidates seen before are not rendered again."""
-    recipe = folder.recipe
+def make_plan(folder: DataSetFolder, workers: Workers, review: Review, progress: Progress) -> Plan:
+    """A function of the recipe and the review. Candidates seen before are not rendered again."""
+    recipe, decisions = folder.recipe, review.decisions
     wanted = quotas(recipe)
     sampler = Sampler(recipe, workers.editor(), list(wanted), folder.work / "screened")
+    sampler.put_first({seed: Cell(race, gender) for seed, race, gender in review.invited})
     missing, tried = Counter(wanted), Counter[Cell]()
     adults, kept = np.zeros((recipe.subjects, BUILT_IN_SIZE), np.float32), 0
     rows = []
@@ -69,11 +70,14 @@ def make_plan(folder: DataSetFolder, workers: Workers, decisions: dict[str, str]
             if not candidate.filtered and is_duplicate(arrays["embedding"], adults[:kept]):
                 candidate = dataclasses.replace(candidate, filtered=DUPLICATE, anomaly_score=0.0, reasons=[])
             status = status_of(candidate, decisions.get(candidate.subject))
+            # A corrected label moves a subject to another cell, which may have no place left.
+            labels = {"race": candidate.race, "gender": candidate.gender} | review.labels(candidate.subject)
+            status = SURPLUS if status == KEPT and not missing[Cell(**labels)] else status
             if status == KEPT:
-                missing[Cell(candidate.race, candidate.gender)] -= 1
+                missing[Cell(**labels)] -= 1
                 adults[kept] = arrays["embedding"]
                 kept += 1
-            row = dataclasses.asdict(candidate) | {"reasons": " ".join(candidate.reasons), "status": status}
+            row = dataclasses.asdict(candidate) | labels | {"reasons": " ".join(candidate.reasons), "status": status}
             rows.append({name: value for name, value in row.items() if name != "filtered"})
             progress("Choosing subjects", kept, recipe.subjects)
     return Plan(pd.DataFrame(rows), sampler.sampled)

@@ -1,6 +1,5 @@
 """Renders one subject at one age: the unit of work that a build saves and resumes."""
 
-import dataclasses
 import hashlib
 import json
 from typing import Any
@@ -8,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from explorer import pictures
-from explorer.dataset.candidates import reference_settings
+from explorer.dataset.candidates import asked_settings, planned_race
 from explorer.dataset.folder import LANDMARK_COLUMNS, DataSetFolder
 from explorer.dataset.recipe import Recipe
+from explorer.dataset.reviews import Repair, Review
+from explorer.dataset.variations import REFERENCE
 from explorer.dataset.workers import Workers
 from explorer.editor import Editor
 from explorer.files import sha256, write_arrays, write_file
@@ -33,7 +34,7 @@ def _saved_rows(folder: DataSetFolder, shard: str) -> list[dict[str, Any]] | Non
 
 
 def _render(
-    editor: Editor, recipe: Recipe, latents: np.ndarray, reference: Settings
+    editor: Editor, recipe: Recipe, latents: np.ndarray, settings: list[Settings]
 ) -> tuple[list[bytes], list[dict[str, Any]], list[np.ndarray]]:
     """The files of the reference and its probes, what was asked and measured of each, and the built-in
     recogniser's embeddings, which come with the quality."""
@@ -49,8 +50,7 @@ def _render(
     measures: list = (
         describe(np.stack([shot.reading for shot in shots])).round(3).add_prefix("measured_").to_dict("records")
     )
-    for variation, shot, measured in zip(recipe.pictures.values(), shots, measures, strict=True):
-        asked = dataclasses.replace(reference, **variation.settings().asked)
+    for asked, shot, measured in zip(settings, shots, measures, strict=True):
         row = {f"asked_{setting}": asked.asked.get(setting) for setting in NUMERIC} | measured
         # Aligned by the landmarks as they are recorded, as the benchmark would align the file.
         landmarks = shot.landmarks.round(2)
@@ -61,15 +61,19 @@ def _render(
     return files, rows, embeddings
 
 
-def render_shard(folder: DataSetFolder, workers: Workers, subject: dict[str, Any], group: str) -> list[dict[str, Any]]:
-    """Writes the reference and its probes, and returns their rows of `metadata.csv`."""
+def _write_shard(
+    folder: DataSetFolder, workers: Workers, subject: dict[str, Any], group: str, repair: Repair | None
+) -> list[dict[str, Any]]:
     recipe, name = folder.recipe, subject["subject"]
-    if (rows := _saved_rows(folder, f"{name}-{group}")) is not None:
+    shard = f"{name}-{group}" + (f"-{repair.digest}" if repair else "")
+    if (rows := _saved_rows(folder, shard)) is not None:
         return rows
 
-    latents = folder.candidate_array(name, "latents")[recipe.age_groups.index(group)]
-    reference = reference_settings(group, subject["race"])
-    files, measures, embeddings = workers.run(_render, recipe, latents, reference, purpose=recipe.rendering)
+    latents = repair.latents if repair else folder.candidate_array(name, "latents")[recipe.age_groups.index(group)]
+    settings = asked_settings(recipe, group, planned_race(folder, name), repair.asked if repair else {})
+    files, measures, embeddings = workers.run(
+        _render, recipe, latents, list(settings.values()), purpose=recipe.rendering
+    )
     rows = []
     for variation, file_name, content, measured in zip(
         recipe.pictures, folder.image_names(name, group), files, measures, strict=True
@@ -81,5 +85,17 @@ def render_shard(folder: DataSetFolder, workers: Workers, subject: dict[str, Any
         rows.append(row | {"synthetic": True, "sha256": hashlib.sha256(content).hexdigest()})
     cached = folder.embeddings_file(built_in_sha256(), [row["sha256"] for row in rows])
     write_arrays(cached, embeddings=embeddings)
-    write_file(folder.work / "shards" / f"{name}-{group}.json", json.dumps(rows))
+    write_file(folder.work / "shards" / f"{shard}.json", json.dumps(rows))
     return rows
+
+
+def render_shard(
+    folder: DataSetFolder, workers: Workers, review: Review, subject: dict[str, Any], group: str
+) -> list[dict[str, Any]]:
+    """Writes the reference and its probes, and returns their rows of `metadata.csv`."""
+    repair = review.repairs.get(subject["subject"], {}).get(group)
+    repaired, labels = set(repair.asked if repair else ()), {name: subject[name] for name in ("race", "gender")}
+    return [
+        row | labels | {"repaired": bool(repaired & {REFERENCE, row["variation"]})}
+        for row in _write_shard(folder, workers, subject, group, repair)
+    ]

@@ -92,6 +92,12 @@ class Sampler:
                 self._dealt.add(seed)
                 self._queues[self._cells[cell]].append(seed)
 
+    def put_first(self, cells: dict[int, Cell]) -> None:
+        """Seeds that a person chose, the newest ahead. It comes before any is drawn."""
+        for seed, cell in cells.items():
+            self._dealt.add(seed)
+            self._queues[cell].appendleft(seed)
+
     def next_seed(self, cell: Cell) -> int:
         for _ in range(MOST_EMPTY_BLOCKS):
             if self._queues[cell]:

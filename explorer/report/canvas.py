@@ -12,20 +12,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from explorer.groups import AGE_GROUPS, GENDERS, RACES
+from explorer.groups import COLOURS
 
-# Ages run from dark to light; genders and races take Okabe and Ito's colour-blind-safe hues.
-COLOURS = dict(
-    zip(
-        (*AGE_GROUPS, *GENDERS, *RACES),
-        (
-            *("#46327e", "#365c8d", "#21918c", "#5ec962", "#e0a800", "#e4572e"),
-            *("#cc79a7", "#0072b2"),
-            *("#e69f00", "#0072b2", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"),
-        ),
-        strict=True,
-    )
-)
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     # It matches a journal's Times, and is embedded four times as fast as the default.

@@ -110,16 +110,30 @@ def _results(workspace: Workspace) -> tuple[gr.Dropdown, gr.HTML, Any]:
     return name, report, refresh
 
 
-def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr.Blocks, tab: gr.Tab) -> None:
-    jobs = Jobs()
+def _builds(workspace: Workspace) -> str:
+    def described(name: str) -> dict[str, Any]:
+        folder = workspace.data_set(name)
+        try:
+            size, is_done = f"{folder.recipe.subjects:,} subjects", folder.results_problem() is None
+        except ExplorerError as error:
+            size, is_done = str(error), False
+        return {"name": name, "size": size, "report": is_done and f"{address_of(name)}/report.html"}
+
+    return templating.render("builds.html", builds=list(map(described, workspace.data_set_names())))
+
+
+def batch_tab(
+    workspace: Workspace, jobs: Jobs, seconds_a_shot: float, device: str, page: gr.Blocks, tab: gr.Tab
+) -> None:
     with gr.Row(equal_height=False):
-        with gr.Column(scale=1, min_width=340):
+        with gr.Column(scale=1, min_width=400):
             fields, read = _form(workspace, seconds_a_shot, page)
             with gr.Row():
                 build = gr.Button("Build", variant="primary", size="md", min_width=70)
-                plan = gr.Button("Choose subjects only", size="md", min_width=190)
+                plan = gr.Button("Choose subjects only", size="md", min_width=210)
                 cancel = gr.Button("Cancel", variant="stop", size="md", min_width=70)
             status = gr.HTML(elem_id="job", padding=False)
+            builds = gr.HTML(elem_id="builds", padding=False)
         with gr.Column(scale=2, min_width=500):
             results_of, report, refresh = _results(workspace)
     # The job that this page last saw end; its results are loaded when this changes.
@@ -136,10 +150,8 @@ def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr
     @shown_errors()
     def start(whole: bool, name: str, *values: Any) -> tuple[Any, ...]:
         recipe, folder = read(name, *values), workspace.data_set(name.strip())
-        # A data set that has been scored before keeps its own recognisers.
-        recognizers = [] if folder.recognizers_file.exists() else [workspace.recognizer.source]
         work = (
-            partial(building.build, folder.path, recipe, recognizers, device=device)
+            partial(building.build, folder.path, recipe, workspace.recognizers_for(folder), device=device)
             if whole
             else partial(building.plan, folder.path, recipe, device=device)
         )
@@ -157,4 +169,5 @@ def batch_tab(workspace: Workspace, seconds_a_shot: float, device: str, page: gr
     gr.on([timer.tick, tab.select], poll, None, watched, show_progress="hidden")
     ended.change(refresh, ended, [results_of, report], show_progress="hidden")
     tab.select(refresh, results_of, [results_of, report], show_progress="hidden")
+    gr.on([ended.change, tab.select], partial(_builds, workspace), None, builds, show_progress="hidden")
     results_of.input(lambda name: name, results_of, fields[0], show_progress="hidden")

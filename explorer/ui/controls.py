@@ -7,7 +7,6 @@ import numpy as np
 from explorer.latent.settings import RANGES, Settings
 from explorer.latent.targets import measured
 
-OWN_RACE = "own"
 SLIDERS = {
     "age": ("Age (years)", 1),
     "yaw": ("Yaw (degrees)", 1),
@@ -27,6 +26,8 @@ def resting_positions(reading: np.ndarray) -> dict[str, float]:
 
 
 def settings_at(reading: np.ndarray, race: str, positions: Mapping[str, float]) -> Settings:
-    """`reading` is the unedited face's, and `positions` has every slider and `race_amount`."""
-    moved = {name: positions[name] for name, rest in resting_positions(reading).items() if positions[name] != rest}
-    return Settings(race=None if race == OWN_RACE else race, race_amount=positions["race_amount"], **moved)
+    """`reading` is the unedited face's, and `positions` has those sliders that were touched."""
+    moved = {
+        name: positions[name] for name, rest in resting_positions(reading).items() if positions.get(name, rest) != rest
+    }
+    return Settings(race=race or None, race_amount=positions.get("race_amount", 1), **moved)

@@ -1,101 +1,156 @@
-"""The Explore tab: sliders, the edit beside its original, similarities and the anomaly map."""
+"""The Explore tab. `explore.js` runs it against these routes, because a trip through Gradio's queue takes
+longer than drawing a face. A request carries the whole state, so no two pages share any."""
 
-import secrets
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import gradio as gr
 import numpy as np
+from pydantic import BaseModel, ConfigDict
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
-from explorer import pictures, templating
+from explorer import keepsakes, pictures, templating
+from explorer.dataset.folder import KEPT
 from explorer.dataset.sampling import SEED_RANGE
-from explorer.errors import ExplorerError
+from explorer.editor import Method
+from explorer.errors import ExplorerError, check_choice
 from explorer.exploring import Explorer
-from explorer.groups import RACES, display_name
-from explorer.latent.settings import NUMERIC, RANGES
+from explorer.groups import COLOURS, RACES, display_name
+from explorer.latent.settings import NUMERIC, RANGES, Settings
 from explorer.models.camera import Shot
 from explorer.readings import describe
-from explorer.ui.anomaly_map import anomaly_map
-from explorer.ui.controls import OWN_RACE, SLIDERS, resting_positions, settings_at
-from explorer.ui.messages import notice_html, shown_errors
+from explorer.review.invitations import invite
+from explorer.ui.controls import SLIDERS, resting_positions, settings_at
+from explorer.ui.endpoints import endpoint
+from explorer.workspace import Workspace
 
-FIRST_SEED = 0
+CROWD, MOST_SUBJECTS_MAPPED = 500, 2000
+STILLS = {"ages.png": keepsakes.ages_strip, "sheet.png": keepsakes.variations_sheet, "face.png": keepsakes.portrait}
+ANIMATION = "animation.gif"
+
+
+class State(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    seed: int = 0
+    pin: int | None = None
+    method: Method = "solved"
+    race: str = ""
+    race_amount: float | None = None
+    age: float | None = None
+    yaw: float | None = None
+    pitch: float | None = None
+    smile: float | None = None
+    light: float | None = None
+
+
+class Edit(NamedTuple):
+    seed: int
+    settings: Settings
+    method: Method
+
+
+def explore_tab() -> None:
+    sliders = [(name, *SLIDERS[name], *RANGES[name][:2]) for name in NUMERIC]
+    page = templating.render(
+        "explore.html", sliders=sliders, races=RACES, colours=COLOURS, display_name=display_name, seeds=SEED_RANGE
+    )
+    gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountExplore(element)")
 
 
 def _jpeg(image: np.ndarray) -> str:
     return pictures.data_uri(pictures.encode(image, 94))
 
 
-def _caption(shot: Shot) -> str:
+def _shown(shot: Shot) -> dict[str, Any]:
     row = describe(shot.reading).iloc[0]
-    return (
-        f"Reads as age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%}), "
-        f"yaw {row.yaw:z.0f}°, pitch {row.pitch:z.0f}°, smile {row.smile:z.1f}, light {row.light:z.1f}"
-    )
+    return {
+        "picture": _jpeg(shot.image),
+        "measured": {name: float(row[name]) for name in NUMERIC},
+        "caption": f"Reads as age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%})",
+    }
 
 
-def explore_tab(explorer: Explorer, page: gr.Blocks) -> None:
-    def slider(name: str, label: str, step: float, value: float = 0) -> gr.Slider:
-        low, high, _ = RANGES[name]
-        return gr.Slider(
-            low, high, max(value, low), step=step, label=label, buttons=[], elem_id=name, elem_classes="slider"
-        )
+class ExploreRoutes:
+    def __init__(self, workspace: Workspace, explorer: Explorer) -> None:
+        self._workspace, self._explorer = workspace, explorer
 
-    with gr.Row(equal_height=False):
-        with gr.Column(scale=3, min_width=280, elem_id="controls"):
-            with gr.Row(elem_id="seed-row"):
-                seed = gr.Number(FIRST_SEED, label="Seed", precision=0, min_width=100, elem_id="seed")
-                shuffle = gr.Button("Shuffle", variant="primary", size="md", min_width=70)
-                reset = gr.Button("Reset", size="md", min_width=60)
-            sliders = {"age": slider("age", *SLIDERS["age"])}
-            choices = [("As the seed has it", OWN_RACE), *((display_name(name), name) for name in RACES)]
-            race = gr.Dropdown(choices, value=OWN_RACE, label="Race", filterable=False, elem_id="race")
-            amount = slider("race_amount", "How far to that race", 0.05, 1)
-            sliders |= {name: slider(name, *SLIDERS[name]) for name in NUMERIC[1:]}
-        with gr.Column(scale=6, min_width=440):
-            faces = gr.HTML(elem_id="faces", padding=False)
-        with gr.Column(scale=4, min_width=300):
-            plot = gr.Plot(show_label=False, elem_id="anomaly-map")
-            gr.Markdown(
-                "The grey dots are unedited faces; the limit holds 99% of them. An edit that leaves it is an anomaly.",
-                elem_classes="hint",
-            )
-            notice = gr.HTML(elem_id="warnings", padding=False)
-    # Pressed by `previews.js` when a slider rests. Drawing sooner would starve the previews.
-    redraw = gr.Button(visible="hidden", elem_id="redraw")
-    # It changes together with the sliders, so that one seed is never drawn with another's settings.
-    loaded = gr.State()
-    controls = [loaded, race, amount, *sliders.values()]
+    def routes(self) -> list[Route]:
+        return [
+            endpoint("GET", "/explore/preview", self._preview),
+            endpoint("GET", "/explore/view", self._view),
+            endpoint("GET", "/explore/similarities", self._similarities),
+            endpoint("GET", "/explore/map", self._map),
+            endpoint("GET", "/explore/files/{file}", self._file),
+            endpoint("POST", "/explore/subjects", self._add),
+        ]
 
-    def load(number: int | None) -> Any:
-        if number is None:
-            return gr.skip()
-        with shown_errors():
-            return number, OWN_RACE, 1, *resting_positions(explorer.original(number).shot.reading).values()
+    def _edits(self, request: Request) -> list[Edit]:
+        """The face's, and the same for the pinned one if there is one."""
+        state = State.model_validate(dict(request.query_params))
+        positions = state.model_dump(include=set(RANGES), exclude_none=True)
+        settings = settings_at(self._explorer.original(state.seed).shot.reading, state.race, positions)
+        return [Edit(seed, settings, state.method) for seed in (state.seed, state.pin) if seed is not None]
 
-    def draw(number: int | None, target: str, *values: float) -> Any:
-        if number is None or None in values:
-            return gr.skip()
-        positions = dict(zip(["race_amount", *sliders], values, strict=True))
-        try:
-            settings = settings_at(explorer.original(number).shot.reading, target, positions)
-        except ExplorerError as error:
-            return gr.skip(), gr.skip(), notice_html(f"{error} The picture has not changed.")
-        view = explorer.view(number, settings)
-        pictures_html = templating.render(
-            "faces.html",
-            controls={"seed": number, "race": target, "positions": positions},
-            shots=[(_jpeg(shot.image), _caption(shot)) for shot in (view.original, view.edited)],
-            strangers=[(stranger, _jpeg(stranger.image)) for stranger in view.strangers],
-            view=view,
-            recognizer=explorer.recognizer.name,
-            stranger_count=explorer.stranger_count,
-        )
-        figure = anomaly_map(explorer.editor.space.population, view.path)
-        return pictures_html, figure, notice_html(" ".join(view.warnings))
+    def _preview(self, request: Request, body: bytes) -> list[str]:
+        return [pictures.data_uri(pictures.encode(self._explorer.preview(*edit), 90)) for edit in self._edits(request)]
 
-    quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
-    loading = gr.on([page.load, seed.change, reset.click], load, seed, controls, **quiet)
-    loading.then(None, js="() => document.querySelector('#redraw').click()")
-    shuffle.click(lambda: secrets.randbelow(SEED_RANGE), None, seed, **quiet)
-    # Unprocessed, so that a typed value out of range meets this product's message, not Gradio's.
-    gr.on([race.change, redraw.click], draw, controls, [faces, plot, notice], preprocess=False, **quiet)
+    def _view(self, request: Request, body: bytes) -> dict[str, Any]:
+        explorer = self._explorer
+        view, *others = (explorer.view(*edit) for edit in self._edits(request))
+        pinned = [_shown(each.edited) | {"similarity": float(each.embedding @ view.embedding)} for each in others]
+        return {
+            "original": _shown(view.original),
+            "edited": _shown(view.edited),
+            "pinned": pinned[0] if pinned else None,
+            "resting": resting_positions(view.original.reading),
+            "similarity": view.similarity,
+            "threshold": explorer.threshold,
+            "strangers": [
+                {"seed": seed, "picture": _jpeg(image), "similarity": score} for seed, image, score in view.strangers
+            ],
+            "path": explorer.editor.space.population.on_map(np.stack(view.path)).tolist(),
+            "warnings": view.warnings,
+        }
+
+    def _similarities(self, request: Request, body: bytes) -> list[float]:
+        """To the original, and to the pinned face: one point of the curve."""
+        edits = self._edits(request)
+        edited, *pinned = (self._explorer.rough_embedding(*edit) for edit in edits)
+        return [float(edited @ other) for other in (self._explorer.rough_embedding(edits[0].seed, Settings()), *pinned)]
+
+    def _points(self, seeds: list[int]) -> list[dict[str, Any]]:
+        return [{"seed": seed, "at": at} for seed, at in zip(seeds, self._explorer.on_map(seeds).tolist(), strict=True)]
+
+    @cached_property
+    def _crowd(self) -> list[dict[str, Any]]:
+        return self._points(list(range(CROWD)))
+
+    def _map(self, request: Request, body: bytes) -> dict[str, Any]:
+        names, subjects = self._workspace.reviewable_names(), []
+        if (name := request.query_params.get("name")) not in names:
+            name = next(iter(names), None)
+        if name:
+            candidates = self._workspace.data_set(name).candidates()
+            kept = candidates[candidates["status"] == KEPT][:MOST_SUBJECTS_MAPPED]
+            for point, race in zip(self._points(kept["seed"].tolist()), kept["race"], strict=True):
+                subjects.append(point | {"race": race, "title": display_name(race), "colour": COLOURS[race]})
+        limit = float(self._explorer.editor.space.population.map_limit)
+        return {"crowd": self._crowd, "limit": limit, "names": names, "name": name, "subjects": subjects}
+
+    def _file(self, request: Request, body: bytes) -> Response:
+        file, edit = request.path_params["file"], self._edits(request)[0]
+        check_choice("file", file, [*STILLS, ANIMATION])
+        if file == ANIMATION:
+            check_choice("slider", slider := request.query_params.get("slider", ""), RANGES)
+            return Response(keepsakes.animation(self._explorer, *edit, slider), media_type="image/gif")
+        return Response(STILLS[file](self._explorer, *edit), media_type="image/png")
+
+    def _add(self, request: Request, body: bytes) -> str:
+        if (name := request.query_params.get("name", "")) not in self._workspace.reviewable_names():
+            raise ExplorerError("There is no data set to add to yet. Begin one in the Review or Batch tab.")
+        seed, settings, _ = self._edits(request)[0]
+        race, gender = invite(self._workspace.data_set(name), self._explorer.editor, seed, settings.race)
+        return f"Seed {seed} joins {name} as {display_name(race)}, {gender}, once you update its subjects in Review."

@@ -1,4 +1,4 @@
-"""Puts the tabs on one page and serves it on loopback."""
+"""Puts the tabs on one page and serves it."""
 
 import sys
 from pathlib import Path
@@ -13,37 +13,52 @@ from explorer.dataset.estimate import time_a_shot
 from explorer.editor import Editor
 from explorer.errors import ExplorerError
 from explorer.exploring import Explorer
+from explorer.jobs import Jobs
 from explorer.models import store
 from explorer.models.recognizer import BUILT_IN, BUILT_IN_NOTICE
 from explorer.ui.batch import batch_tab
 from explorer.ui.downloads import download_routes
-from explorer.ui.explore import explore_tab
-from explorer.ui.previews import HEAD, preview_route
-from explorer.ui.review import review_tab
+from explorer.ui.explore import ExploreRoutes, explore_tab
+from explorer.ui.login import Login, required_password
+from explorer.ui.review import ReviewRoutes, review_tab
+from explorer.ui.story import story_routes, story_tab
 from explorer.workspace import Workspace
 
-LOOPBACK = "127.0.0.1"
+LOOPBACK = ("127.0.0.1", "localhost")
+STATIC = Path(__file__).with_name("static")
+# Uploaded recipes are all that Gradio keeps. Every hour it clears those older than a day.
+CACHE_SECONDS = (3600, 86_400)
 
 
-def make_page(workspace: Workspace, explorer: Explorer) -> gr.Blocks:
+def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs) -> gr.Blocks:
     editor, recognizer = explorer.editor, explorer.recognizer
     notice = BUILT_IN_NOTICE if recognizer.name == BUILT_IN else ""
-    with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True) as page:
+    with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True, delete_cache=CACHE_SECONDS) as page:
         gr.HTML(
             templating.render("header.html", recognizer=recognizer.name, notice=notice),
             elem_id="header",
             padding=False,
         )
         with gr.Tab("Explore"):
-            explore_tab(explorer, page)
+            explore_tab()
+        with gr.Tab("Story") as tab:
+            story_tab(tab)
         with gr.Tab("Review") as tab:
-            review_tab(workspace, tab)
+            review_tab(tab)
         with gr.Tab("Batch") as tab:
-            batch_tab(workspace, time_a_shot(editor), editor.generator.device, page, tab)
+            batch_tab(workspace, jobs, time_a_shot(editor), editor.generator.device, page, tab)
     return page
 
 
-def serve(path: Path | None, port: int | None, recognizer: str | None, device: str) -> None:
+def _guard(host: str) -> Middleware:
+    if host not in LOOPBACK:
+        return Middleware(Login, password=required_password(host))
+    # Without this, a web page could reach the app by pointing its own name at loopback.
+    return Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK)
+
+
+def serve(path: Path | None, host: str, port: int | None, recognizer: str | None, device: str) -> None:
+    guard = _guard(host)
     workspace = Workspace(path, recognizer)
     print(f"Opening the workspace {workspace.path}…", file=sys.stderr)
     # The solver's products are small, and idle BLAS threads would spin on the cores that render.
@@ -51,32 +66,34 @@ def serve(path: Path | None, port: int | None, recognizer: str | None, device: s
     explorer = Explorer(Editor(device=device), workspace.recognizer, store.cache_folder())
     # So that the first slider move does not wait for the draft head to be converted.
     explorer.editor.generator.draft(explorer.editor.space.population.mean)
-    page = make_page(workspace, explorer)
+    jobs = Jobs()
+    page = make_page(workspace, explorer, jobs)
+    routes = [*download_routes(workspace), *ExploreRoutes(workspace, explorer).routes(), *story_routes(explorer)]
+    routes += ReviewRoutes(workspace, explorer.editor, jobs).routes()
     # System fonts: Gradio's own come from Google.
     theme = gr.themes.Default(
         primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
     )
-    # Without this, a web page could reach the app by pointing its own name at loopback.
-    own_host_only = Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
     try:
         _, address, _ = page.launch(
-            server_name=LOOPBACK,
+            server_name=host,
             server_port=port,
             share=False,
             ssr_mode=False,
             quiet=True,
             prevent_thread_lock=True,
             theme=theme,
-            css_paths=Path(__file__).with_name("style.css"),
-            head=HEAD,
+            css_paths=[*sorted(STATIC.glob("*.css"), key=lambda path: path.name != "style.css")],
+            head="".join(
+                f"<script>{path.read_text(encoding='utf-8')}</script>" for path in sorted(STATIC.glob("*.js"))
+            ),
             footer_links=[],
             max_file_size="1mb",
-            app_kwargs={
-                "routes": [*download_routes(workspace), preview_route(explorer)],
-                "middleware": [own_host_only],
-            },
+            app_kwargs={"routes": routes, "middleware": [guard]},
         )
     except OSError as error:
-        raise ExplorerError(f"Port {port or 7860} is in use. Choose another with --port.") from error
+        raise ExplorerError(
+            f"Port {port or 7860} is in use, or {host} is not this machine. Choose another with --port."
+        ) from error
     print(f"Face Explorer is running at {address} (Ctrl+C stops it)", flush=True)
     page.block_thread()

@@ -1,103 +1,165 @@
-"""The Review tab: subjects with the anomalies first, to accept or reject."""
+"""The Review tab. `review.js` runs it against these routes, so that the next subject waits for no server."""
 
+import tempfile
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
-import pandas as pd
+from pydantic import TypeAdapter
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
-from explorer import pictures, templating
-from explorer.dataset.folder import ANOMALY, KEPT, REJECTED, DataSetFolder
-from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED
-from explorer.groups import display_name
-from explorer.ui.messages import notice_html, shown_errors
+from explorer import building, pictures, templating
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.reviews import LABELS, Entry
+from explorer.editor import Editor
+from explorer.errors import ExplorerError
+from explorer.groups import COLOURS, age_span, display_name
+from explorer.jobs import Jobs
+from explorer.latent.settings import NUMERIC, RANGES
+from explorer.review import audit
+from explorer.review.exchange import as_csv, import_csv
+from explorer.review.pictures import Picture, Studio, check_subject
+from explorer.review.queue import agreements, review_queue
+from explorer.ui.controls import SLIDERS
+from explorer.ui.endpoints import endpoint
 from explorer.workspace import Workspace
 
-COLUMNS = {
-    "subject": "Subject",
-    "Race": "Race",
-    "gender": "Gender",
-    "anomaly_score": "Anomaly score",
-    "Outcome": "Outcome",
-}
-NOTHING_YET = "There is nothing to review yet. In the Batch tab, choose the subjects of a data set or build one."
+REASONS = ("Broken", "Wrong age", "Wrong pose", "Another person", "Covered", "Other")
+SAMPLE = "sample"
+ENTRIES, ASKED = TypeAdapter(list[Entry]), TypeAdapter(dict[str, float])
 
 
-def review_queue(folder: DataSetFolder) -> pd.DataFrame:
-    """Worst first. Deciding does not reorder it."""
-    candidates = folder.candidates()
-    queue = candidates[candidates["status"].isin([KEPT, ANOMALY, REJECTED])]
-    decided = queue["subject"].map(folder.reviews.decisions()).map({ACCEPT: "Accepted", REJECT: "Rejected"})
-    by_default = (queue["reasons"] != "").map(
-        {True: "Anomaly: left out unless accepted", False: "Kept unless rejected"}
-    )
-    queue = queue.assign(Outcome=decided.astype(object).fillna(by_default), Race=queue["race"].map(display_name))
-    return queue.sort_values(["anomaly_score", "subject"], ascending=[False, True], ignore_index=True)
+def review_tab(tab: gr.Tab) -> None:
+    sliders = [(name, *SLIDERS[name], *RANGES[name][:2]) for name in NUMERIC]
+    page = templating.render("review.html", reasons=REASONS, labels=LABELS, sliders=sliders, display_name=display_name)
+    gr.HTML(page, elem_id="review", padding=False, apply_default_css=False, js_on_load="mountReview(element)")
+    tab.select(None, js="() => document.querySelector('#review-root')?.dispatchEvent(new Event('entered'))")
 
 
-def review_tab(workspace: Workspace, tab: gr.Tab) -> None:
-    with gr.Row():
-        name = gr.Dropdown([], label="Data set", filterable=False, scale=1, elem_id="review-data-set")
-        with gr.Column(scale=3):
-            summary = gr.HTML(elem_id="review-summary")
-    subject_view = gr.HTML(elem_id="subject", padding=False)
-    with gr.Row():
-        accept = gr.Button("Accept", variant="primary")
-        reject = gr.Button("Reject", variant="stop")
-        clear = gr.Button("Clear decision")
-        previous, following = gr.Button("Previous"), gr.Button("Next")
-    table = gr.Dataframe(headers=list(COLUMNS.values()), interactive=False, max_height=300, buttons=[], elem_id="queue")
-    # The data set and subject on screen: a decision goes to these, whatever has changed since.
-    shown = gr.State()
-    outputs = [shown, summary, subject_view, table]
+def _reviewer(request: Request) -> str:
+    return request.query_params.get("reviewer", "").strip()
 
-    @shown_errors()
-    def show(data_set: str | None, subject: str | None = None, step: int = 0) -> tuple[Any, ...]:
-        if data_set is None:
-            return None, notice_html(NOTHING_YET), "", None
-        folder = workspace.data_set(data_set)
-        queue = review_queue(folder)
-        here = queue.index[queue["subject"] == subject]
-        place = min(max(int(here[0]) + step, 0), len(queue) - 1) if len(here) else 0
-        row = queue.iloc[place]
-        strip = pictures.data_uri(folder.candidate_array(row["subject"], "strip").tobytes())
-        ages = list(map(display_name, folder.recipe.age_groups))
-        overview = templating.render(
-            "review_summary.html",
-            place=place + 1,
-            count=len(queue),
-            anomalies=int((queue["reasons"] != "").sum()),
-            decided=int(queue["Outcome"].isin(["Accepted", "Rejected"]).sum()),
-            is_current=folder.export_problem() is None,
-        )
-        card = templating.render("subject.html", row=row, strip=strip, ages=ages)
-        return (data_set, row["subject"]), overview, card, queue[list(COLUMNS)].rename(columns=COLUMNS)
 
-    @shown_errors()
-    def act(decision: str | None, step: int, on_screen: tuple[str, str] | None) -> tuple[Any, ...]:
-        if on_screen is None:
-            return show(None)
-        if decision:
-            workspace.data_set(on_screen[0]).reviews.decide(on_screen[1], decision)
-        return show(*on_screen, step)
+class ReviewRoutes:
+    def __init__(self, workspace: Workspace, editor: Editor, jobs: Jobs) -> None:
+        self._workspace, self._editor, self._studio, self._jobs = workspace, editor, Studio(editor), jobs
 
-    def enter(current: str | None, on_screen: tuple[str, str] | None) -> tuple[Any, ...]:
-        names = [each for each in workspace.data_set_names() if workspace.data_set(each).can_be_reviewed]
-        chosen = current if current in names else next(iter(names), None)
-        return gr.Dropdown(names, value=chosen), *show(chosen, on_screen and on_screen[1])
+    def routes(self) -> list[Route]:
+        one, picture = "/review/{name}", "/review/{name}/pictures/{subject}/{age_group}/{variation}"
+        return [
+            endpoint("GET", "/review", self._overview),
+            endpoint("POST", "/review", self._plan_sample),
+            endpoint("GET", one, self._queue),
+            endpoint("POST", f"{one}/entries", self._record),
+            endpoint("POST", f"{one}/apply", self._apply),
+            endpoint("GET", f"{one}/review.csv", self._export),
+            endpoint("POST", f"{one}/review.csv", self._import),
+            endpoint("GET", f"{one}/audit", self._audit),
+            endpoint("GET", picture, self._picture),
+            endpoint("GET", f"{picture}/settings", lambda request, _: self._named(request).settings().asked),
+            endpoint("POST", f"{picture}/preview", self._preview),
+            endpoint("POST", f"{picture}/repair", self._repair),
+            endpoint("POST", f"{picture}/audit", self._judge),
+        ]
 
-    def pick(data_set: str, event: gr.SelectData) -> tuple[Any, ...]:
-        return show(data_set, event.row_value[0])
+    def _folder(self, request: Request) -> DataSetFolder:
+        folder = self._workspace.data_set(request.path_params["name"])
+        if not folder.can_be_reviewed:
+            raise ExplorerError(f"{folder.path.name} has no subjects to review.")
+        return folder
 
-    tab.select(enter, [name, shown], [name, *outputs], show_progress="hidden")
-    name.input(lambda data_set: show(data_set), name, outputs, show_progress="hidden")
-    table.select(pick, name, outputs, show_progress="hidden")
-    actions = {
-        accept: (ACCEPT, 1),
-        reject: (REJECT, 1),
-        clear: (UNDECIDED, 0),
-        previous: (None, -1),
-        following: (None, 1),
-    }
-    for button, action in actions.items():
-        button.click(partial(act, *action), shown, outputs, show_progress="hidden")
+    def _named(self, request: Request) -> Picture:
+        return Picture(self._folder(request), *map(request.path_params.__getitem__, Picture._fields[1:])).checked()
+
+    def _overview(self, request: Request, body: bytes) -> dict[str, Any]:
+        job = self._jobs.latest
+        return {
+            "names": self._workspace.reviewable_names(),
+            "job": job
+            and {name: getattr(job, name) for name in ("name", "state", "stage", "done", "total", "problem")},
+        }
+
+    def _plan_sample(self, request: Request, body: bytes) -> None:
+        folder = self._workspace.data_set(SAMPLE)
+        self._jobs.start(SAMPLE, partial(building.plan, folder.path, None, device=self._editor.generator.device))
+
+    def _queue(self, request: Request, body: bytes) -> dict[str, Any]:
+        folder = self._folder(request)
+        review = folder.reviews.current()
+        queue, has_learnt = review_queue(folder, review)
+        subjects: list = queue[["subject", "race", "gender", "anomaly_score", "reasons", "status"]].to_dict("records")
+        for row in subjects:
+            row["entries"] = list(map(vars, review.entries.get(row["subject"], [])))
+            repairs = review.repairs.get(row["subject"], {})
+            row["repairs"] = {
+                age: {"digest": each.digest, "variations": list(each.asked)} for age, each in repairs.items()
+            }
+        names = [*folder.recipe.age_groups, *(name for known in LABELS.values() for name in known)]
+        return {
+            "subjects": subjects,
+            "ages": {age: age_span(age) for age in folder.recipe.age_groups},
+            "variations": list(folder.recipe.pictures),
+            "groups": {name: {"title": display_name(name), "colour": COLOURS.get(name, "gray")} for name in names},
+            "plan": audit.plan_id(folder),
+            "hasLearnt": has_learnt,
+            "agreements": [each._asdict() for each in agreements(review)],
+            "audit": audit.audit_of(folder)._asdict(),
+            "isAwaiting": not {seed for seed, *_ in review.invited} <= set(folder.candidates()["seed"]),
+            "wasExported": folder.has_images,
+            "isCurrent": folder.export_problem() is None,
+        }
+
+    def _record(self, request: Request, body: bytes) -> None:
+        folder, entries = self._folder(request), ENTRIES.validate_json(body)
+        for entry in entries:
+            check_subject(folder, entry.subject)
+        folder.reviews.record(replace(entry, reviewer=entry.reviewer.strip(), time="") for entry in entries)
+
+    def _apply(self, request: Request, body: bytes) -> None:
+        folder, device = self._folder(request), self._editor.generator.device
+        if folder.has_images:
+            work = partial(building.build, folder.path, None, self._workspace.recognizers_for(folder), device=device)
+        else:
+            work = partial(building.plan, folder.path, None, device=device)
+        self._jobs.start(folder.path.name, work)
+
+    def _export(self, request: Request, body: bytes) -> Response:
+        headers = {"Content-Disposition": "attachment; filename=review.csv"}
+        return Response(as_csv(self._folder(request).reviews.current()), headers=headers, media_type="text/csv")
+
+    def _import(self, request: Request, body: bytes) -> dict[str, int]:
+        with tempfile.TemporaryDirectory() as place:
+            (path := Path(place, "The file")).write_bytes(body)
+            try:
+                new, outdated = import_csv(self._folder(request), path, _reviewer(request))
+            except ExplorerError as error:
+                raise ExplorerError(str(error).replace(str(path), path.name)) from None
+        return {"new": new, "outdated": outdated}
+
+    def _picture(self, request: Request, body: bytes) -> Response:
+        # The page puts the plan and any repair in the address, so a kept copy is never stale.
+        headers = {"Cache-Control": "private, max-age=600"}
+        return Response(self._studio.jpeg(self._named(request)), headers=headers, media_type="image/jpeg")
+
+    def _preview(self, request: Request, body: bytes) -> dict[str, Any]:
+        jpeg, missed = self._studio.preview(self._named(request), ASKED.validate_json(body))
+        return {"picture": pictures.data_uri(jpeg), "missed": missed}
+
+    def _repair(self, request: Request, body: bytes) -> None:
+        """With no settings, the age's repairs are taken back."""
+        picture, asked = self._named(request), ASKED.validate_json(body)
+        repair = self._studio.repair(picture, asked) if asked else None
+        picture.folder.reviews.record_repair(picture.subject, picture.age_group, repair, _reviewer(request))
+
+    def _audit(self, request: Request, body: bytes) -> dict[str, Any]:
+        folder = self._folder(request)
+        return {"picture": audit.draw_picture(folder), "audit": audit.audit_of(folder)._asdict()}
+
+    def _judge(self, request: Request, body: bytes) -> None:
+        folder, *names = self._named(request)
+        poor = TypeAdapter(bool).validate_json(body)
+        folder.reviews.record_audit(audit.plan_id(folder), "/".join(names), poor, _reviewer(request))

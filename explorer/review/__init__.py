@@ -1,0 +1,1 @@
+"""Reviewing a data set: the queue, its pictures, repairs, the audit, and decisions as CSV."""

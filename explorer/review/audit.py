@@ -1,0 +1,46 @@
+"""Estimates how many of a plan's pictures are poor, from ones drawn at random."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binomtest
+
+from explorer.dataset.folder import KEPT, DataSetFolder
+from explorer.files import sha256
+
+
+class Audit(NamedTuple):
+    seen: int
+    poor: int
+    pictures: int
+    estimate: int | None
+    low: int
+    high: int
+
+
+def plan_id(folder: DataSetFolder) -> str:
+    """An audit holds for one choice of subjects, so new ones begin a new audit."""
+    return sha256(folder.subjects_file)[:16]
+
+
+def draw_picture(folder: DataSetFolder) -> tuple[str, str, str]:
+    """Subject, age group and variation. Draws are independent, so a binomial interval is exact."""
+    candidates, rng = folder.candidates(), np.random.default_rng()
+    subjects = candidates.loc[candidates["status"] == KEPT, "subject"]
+    subject, age, variation = (
+        str(rng.choice(list(each))) for each in (subjects, folder.recipe.age_groups, folder.recipe.pictures)
+    )
+    return subject, age, variation
+
+
+def audit_of(folder: DataSetFolder) -> Audit:
+    answers, pictures = folder.reviews.audits(plan_id(folder)), folder.recipe.image_count
+    if not answers:
+        return Audit(0, 0, pictures, None, 0, pictures)
+    test = binomtest(sum(answers), len(answers))
+    return Audit(
+        len(answers),
+        sum(answers),
+        pictures,
+        *(round(share * pictures) for share in (test.statistic, *test.proportion_ci())),
+    )

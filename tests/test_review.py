@@ -1,0 +1,147 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
+
+from explorer import api
+from explorer.dataset.candidates import subject_name
+from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
+from explorer.review.exchange import as_csv, import_csv
+from explorer.review.invitations import invite
+from explorer.review.pictures import Picture, Studio
+from explorer.review.queue import agreements, chances_of_rejection
+from explorer.ui.login import PASSWORD_VARIABLE, Login
+from tests.test_build import contents
+
+
+def test_a_review_of_format_1_is_read_unchanged_and_migrated_by_a_write(tmp_path):
+    path = tmp_path / "review.sqlite"
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE decisions (subject TEXT, decision TEXT, time TEXT)")
+        rows = [("a", REJECT), ("b", REJECT), ("b", ACCEPT), ("c", REJECT), ("c", UNDECIDED)]
+        database.executemany("INSERT INTO decisions VALUES (?, ?, '2027-01-01T00:00:00+00:00')", rows)
+        database.execute("PRAGMA user_version = 1")
+    reviews, before = Reviews(path), path.read_bytes()
+    assert reviews.current().decisions == {"a": REJECT, "b": ACCEPT} and path.read_bytes() == before
+    reviews.record([Entry("b", REJECT, reviewer="first")])
+    assert reviews.current().decisions == {"a": REJECT, "b": REJECT}
+    reviews.record([Entry("a", ACCEPT, reviewer="first")])
+    assert reviews.current().decisions["a"] == ACCEPT
+
+
+def test_reviewers_who_write_at_once_lose_nothing_and_a_rejection_wins(tmp_path):
+    said = {"first": "aarr", "second": "arrr"}
+    entries = [
+        Entry(str(subject), ACCEPT if letter == "a" else REJECT, reviewer=reviewer)
+        for reviewer, letters in said.items()
+        for subject, letter in enumerate(letters)
+    ]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda entry: Reviews(tmp_path / "review.sqlite").record([entry]), entries))
+    review = Reviews(tmp_path / "review.sqlite").current()
+    assert review.decisions == {"0": ACCEPT, "1": REJECT, "2": REJECT, "3": REJECT}
+    assert agreements(review) == [(("first", "second"), 4, 0.75, 0.5)]
+
+
+def test_the_queue_learns_what_is_rejected():
+    features = np.random.default_rng(0).normal(size=(400, 6))
+    is_poor = features[:, 3] > 0.8
+    decisions = pd.Series(np.where(is_poor, REJECT, ACCEPT)).where(np.arange(400) < 40)
+    ranked = np.argsort(-chances_of_rejection(features, decisions)[40:])
+    assert is_poor[40:][ranked[:40]].mean() > 0.9
+
+
+@pytest.mark.parametrize("note", ["=1+1", "'=quoted", '@home, "café"; <b>', "-", "'tis", "NA", "007"])
+def test_notes_stay_text_through_csv(copy, tmp_path, note):
+    subject = copy.subjects()["subject"][0]
+    Reviews(tmp_path / "theirs.sqlite").record([Entry(subject, REJECT, reviewer="+1", note=note, race="black")])
+    theirs = Reviews(tmp_path / "theirs.sqlite").current()
+    (tmp_path / "review.csv").write_bytes(as_csv(theirs))
+    cells = pd.read_csv(tmp_path / "review.csv", dtype=str, keep_default_na=False).iloc[0]
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    assert [import_csv(copy, tmp_path / "review.csv") for _ in range(2)] == [(1, 0), (0, 0)]
+    assert copy.reviews.current().entries == theirs.entries
+
+
+def test_an_import_is_whole_or_nothing_and_never_undoes_later_work(copy, tmp_path):
+    subject, path = copy.subjects()["subject"][0], tmp_path / "review.csv"
+    for row, cause in (
+        ("s9999999999,reject,", "no subject"),
+        (f"{subject},rejct,", "Did you mean reject"),
+        (f"{subject},reject,é", "UTF-8"),
+    ):
+        path.write_text(f"subject,decision,note\n{subject},accept,\n{row}\n", "cp1252")
+        with pytest.raises(api.ExplorerError, match=f"line 3: .*{cause}"):
+            import_csv(copy, path)
+    assert copy.reviews.current().entries == {}
+    copy.reviews.record([Entry(subject, REJECT, note="Keep this")])
+    path.write_text(f"subject,decision,time\n{subject},accept,2001-01-01T00:00:00+00:00\n")
+    assert import_csv(copy, path) == (0, 1)
+    path.write_text(f"subject,decision\n{subject},accept\n")
+    assert import_csv(copy, path) == (1, 0)
+    assert replace(copy.reviews.current().entries[subject][0], time="") == Entry(subject, ACCEPT, note="Keep this")
+
+
+def test_a_repair_replaces_one_age_alone_and_can_be_taken_back(built, copy, editor):
+    subject, studio = copy.subjects()["subject"][0], Studio(editor)
+    picture = Picture(copy, subject, "age_04_07", "reference")
+    with pytest.raises(api.ExplorerError, match="within its group"):
+        studio.repair(picture, {"age": 12})
+    copy.reviews.record_repair(subject, picture.age_group, studio.repair(picture, {"age": 7, "yaw": -12}))
+    assert "review" in api.verify(copy.path)[0]
+    api.build(copy.path)
+
+    changed = {
+        name for name, _ in contents(copy).items() - contents(built).items() if name.startswith(("images", "latents"))
+    }
+    assert changed == {*copy.image_names(subject, picture.age_group), f"latents/{subject}.npy"}
+    rows = copy.metadata().query("repaired")
+    assert rows["asked_yaw"].tolist() == [-12, 15, -12] and (rows["asked_age"] == 7).all()
+    assert rows["measured_yaw"].tolist() == pytest.approx([-12, 15, -12], abs=5)
+
+    copy.reviews.record_repair(subject, picture.age_group, None)
+    api.build(copy.path)
+    assert contents(copy) == contents(built)
+
+
+def test_a_corrected_label_moves_a_subject_and_keeps_the_balance(copy):
+    first = copy.candidates().query("status == 'kept' and race == 'asian'").iloc[0]
+    other = copy.subjects().query("race == 'white'").iloc[0]
+    copy.reviews.record([Entry(first.subject, race="white", gender=other.gender)])
+    pictures = {path: path.stat().st_mtime_ns for path in copy.path.glob(f"images/*/{first.subject}/*")}
+    api.build(copy.path)
+    assert copy.subjects().set_index("subject").loc[first.subject, "race"] == "white" and api.verify(copy.path) == []
+    assert copy.candidates().set_index("subject").loc[other.subject, "status"] == "surplus"
+    assert {path: path.stat().st_mtime_ns for path in pictures} == pictures
+
+
+def test_an_invited_face_comes_first_in_its_cell(copy, editor, tmp_path):
+    chosen = api.plan(tmp_path / "other", copy.recipe.changed(seed=5)).query("status == 'kept'").iloc[0]
+    with pytest.raises(api.ExplorerError, match="no place for Black"):
+        invite(copy, editor, int(chosen.seed), "black")
+    assert invite(copy, editor, int(chosen.seed), chosen.race) == (chosen.race, chosen.gender)
+    with pytest.raises(api.ExplorerError, match="already a candidate"):
+        invite(copy, editor, int(chosen.seed), chosen.race)
+    kept = api.plan(copy.path).query("status == 'kept'")
+    assert len(kept) == 3 and subject_name(chosen.seed) in set(kept["subject"])
+
+
+def test_beyond_loopback_the_app_needs_a_password(run, tmp_path, monkeypatch):
+    monkeypatch.setenv(PASSWORD_VARIABLE, "short")
+    status, _, error = run("app", "--host", "0.0.0.0", "--workspace", tmp_path / "workspace")
+    assert status == 1 and PASSWORD_VARIABLE in error and not (tmp_path / "workspace").exists()
+
+    client = TestClient(Login(PlainTextResponse("inside"), "a long pässword"))
+    attempts = (
+        {},
+        {"auth": ("anyone", "wrong")},
+        {"headers": {"Authorization": "Basic ?="}},
+        {"auth": ("anyone", "a long pässword")},
+    )
+    assert [client.get("/review", **attempt).status_code for attempt in attempts] == [401, 401, 401, 200]
