@@ -80,9 +80,8 @@ def time_a_crowd(page: Page, people: int = 5, moves: int = 20) -> None:
     with ThreadPoolExecutor(people) as pool:
         times = np.array(list(pool.map(drag, range(100, 100 + people))))
     previews, full = times[:, :-1], times[:, -1]
-    print(
-        f"  {people} at once: previews {np.median(previews):.2f} s, at worst {previews.max():.2f}; full {full.max():.2f}"
-    )
+    print(f"  {people} at once: previews {np.median(previews):.2f} s, at worst {previews.max():.2f}", end="")
+    print(f"; the last full picture {full.max():.2f} s")
 
 
 def time_batch(page: Page) -> None:
@@ -110,10 +109,10 @@ def time_during_a_build(page: Page) -> None:
     wait_for(page, "#job", "in this step")
 
 
-def main(small: Path, large: Path) -> None:
-    """Both are finished data sets, and are only read."""
+def main(small: Path, large: Path, plan: Path) -> None:
+    """Two finished data sets, and one whose subjects are only chosen. They are only read."""
     (baseline,) = seconds_each([best_maker(False).render], False)
-    for data_set in (small, large):
+    for data_set in (small, plan, large):
         with tempfile.TemporaryDirectory() as workspace:
             Path(workspace, "timed").symlink_to(data_set.absolute())
             print(data_set)
@@ -123,7 +122,8 @@ def main(small: Path, large: Path) -> None:
                 time_explore(page)
                 time_a_crowd(page)
                 time_review(page, baseline)
-                time_batch(page)
+                if data_set is not plan:
+                    time_batch(page)
                 if data_set is large:
                     print("During a build")
                     time_during_a_build(page)

@@ -11,11 +11,13 @@ from starlette.testclient import TestClient
 
 from explorer import api
 from explorer.dataset.candidates import subject_name
+from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
+from explorer.files import write_arrays
 from explorer.review.exchange import as_csv, import_csv
 from explorer.review.invitations import invite
 from explorer.review.pictures import Picture, Studio
-from explorer.review.queue import agreements, chances_of_rejection
+from explorer.review.queue import agreements, review_queue
 from explorer.ui.login import PASSWORD_VARIABLE, Login
 from tests.test_build import contents
 
@@ -49,12 +51,22 @@ def test_reviewers_who_write_at_once_lose_nothing_and_a_rejection_wins(tmp_path)
     assert agreements(review) == [(("first", "second"), 4, 0.75, 0.5)]
 
 
-def test_the_queue_learns_what_is_rejected():
-    features = np.random.default_rng(0).normal(size=(400, 6))
-    is_poor = features[:, 3] > 0.8
-    decisions = pd.Series(np.where(is_poor, REJECT, ACCEPT)).where(np.arange(400) < 40)
-    ranked = np.argsort(-chances_of_rejection(features, decisions)[40:])
-    assert is_poor[40:][ranked[:40]].mean() > 0.9
+def test_the_queue_learns_what_is_rejected(tmp_path):
+    folder, rng = DataSetFolder(tmp_path), np.random.default_rng(0)
+    names, faults = list(map(subject_name, range(200))), rng.normal(size=200)
+    rows = {"subject": names, "status": "kept", "race_shift": 0, "anomaly_score": rng.uniform(0.7, 1, 200)}
+    pd.DataFrame(rows).to_csv(folder.subjects_file)
+    for name, fault in zip(names, faults, strict=True):
+        write_arrays(folder.candidate_file(name), latents=fault + rng.normal(size=(2, 1, 512)))
+    poor = set(np.array(names)[faults > 0.7])
+
+    def poor_among_the_next(count):
+        queue, _ = review_queue(folder, folder.reviews.current())
+        return len(poor.intersection(queue.loc[queue["decision"].isna(), "subject"][:count]))
+
+    assert poor_among_the_next(20) < 10
+    folder.reviews.record(Entry(name, REJECT if name in poor else ACCEPT) for name in names[:40])
+    assert poor_among_the_next(20) >= 17
 
 
 @pytest.mark.parametrize("note", ["=1+1", "'=quoted", '@home, "café"; <b>', "-", "'tis", "NA", "007"])

@@ -91,7 +91,7 @@ class Deviates:
         low, high = self([0, self._highest])
         ticks = [0.0]
         for tick in TICKS[self._highest >= TICKS]:
-            if np.abs(self(tick) - self(ticks)).min() > (high - low) / most:
+            if np.abs(self(tick) - self(ticks)).min() > (high - low) / most * (1.5 if tick < 1e-4 else 1):
                 ticks.append(tick)
         axis.set_ticks(self(ticks), in_percent(ticks))
         axis.grid()

@@ -48,7 +48,7 @@ def _headline(results: Results, name: str) -> str:
     """What one threshold does to adults, and to the age and the race that have the most false matches."""
     rows = results.of("deployment", recognizer=name, set_at=results.shown_point, gender=POOLED)
     rows = rows[rows["age_group"] != POOLED].dropna(subset="fmr")
-    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED]
+    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED].dropna(subset="fmr_low")
 
     def said(row: pd.Series, rate: str) -> str:
         return tables.with_interval(row[rate], row[f"{rate}_low"], row[f"{rate}_high"], "%")

@@ -17,8 +17,8 @@ from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Review
 
 # Of each kind of decision, before the queue learns from them.
 FEWEST_EXAMPLES = 3
-# The anomaly score leads until enough decisions say that something else matters more.
-SCORE_WEIGHT, LATENT_WEIGHT = 1.0, 0.1
+# So weighted, the anomaly score leads until many decisions say that something else matters more.
+PRIOR_WEIGHT, LATENT_WEIGHT, FREEDOM = 0.5, 0.1, 0.1
 
 
 class Agreement(NamedTuple):
@@ -40,15 +40,14 @@ def _features(folder: DataSetFolder, queue: pd.DataFrame) -> np.ndarray:
     files = map(folder.candidate_file, queue["subject"])
     latents = np.array([_ends(path, path.stat().st_mtime_ns) for path in files], float)
     signs = queue[["anomaly_score", "race_shift"]].to_numpy(float)
-    return np.column_stack([SCORE_WEIGHT * scale(signs), LATENT_WEIGHT * scale(latents)])
+    return np.column_stack([scale(signs), LATENT_WEIGHT * scale(latents)])
 
 
-def chances_of_rejection(features: np.ndarray, decisions: pd.Series) -> np.ndarray:
+def learnt_risks(features: np.ndarray, decisions: pd.Series) -> np.ndarray:
+    """The first feature is the anomaly score."""
     decided = decisions.notna().to_numpy()
-    model = LogisticRegression(class_weight="balanced", max_iter=300).fit(
-        features[decided], decisions[decided] == REJECT
-    )
-    return model.predict_proba(features)[:, 1]
+    model = LogisticRegression(C=FREEDOM, class_weight="balanced").fit(features[decided], decisions[decided] == REJECT)
+    return PRIOR_WEIGHT * features[:, 0] + model.decision_function(features)
 
 
 def review_queue(folder: DataSetFolder, review: Review) -> tuple[pd.DataFrame, bool]:
@@ -58,7 +57,7 @@ def review_queue(folder: DataSetFolder, review: Review) -> tuple[pd.DataFrame, b
     queue = queue.assign(decision=queue["subject"].map(review.decisions), risk=queue["anomaly_score"])
     has_learnt = all((queue["decision"] == each).sum() >= FEWEST_EXAMPLES for each in (ACCEPT, REJECT))
     if has_learnt:
-        queue["risk"] = chances_of_rejection(_features(folder, queue), queue["decision"])
+        queue["risk"] = learnt_risks(_features(folder, queue), queue["decision"])
     return queue.sort_values(["risk", "subject"], ascending=[False, True], ignore_index=True), has_learnt
 
 

@@ -153,4 +153,4 @@ class ExploreRoutes:
             raise ExplorerError("There is no data set to add to yet. Begin one in the Review or Batch tab.")
         seed, settings, _ = self._edits(request)[0]
         race, gender = invite(self._workspace.data_set(name), self._explorer.editor, seed, settings.race)
-        return f"Seed {seed} joins {name} as {display_name(race)}, {gender}, once you update its subjects in Review."
+        return f"Added to {name} as a {display_name(race)} {gender} candidate. Update its subjects in Review."

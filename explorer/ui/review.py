@@ -108,7 +108,7 @@ class ReviewRoutes:
             "hasLearnt": has_learnt,
             "agreements": [each._asdict() for each in agreements(review)],
             "audit": audit.audit_of(folder)._asdict(),
-            "isAwaiting": not {seed for seed, *_ in review.invited} <= set(folder.candidates()["seed"]),
+            "isAwaiting": not {seed for seed, *_ in review.invited[-1:]} <= set(folder.candidates()["seed"]),
             "wasExported": folder.has_images,
             "isCurrent": folder.export_problem() is None,
         }
