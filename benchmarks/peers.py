@@ -1,6 +1,6 @@
 """Our metrics beside bob.measure's, PyEER's and score-analysis's: do they agree, and how fast are they?
 
-It needs the `peers` extra, and `pip install --no-deps bob.measure bob.io.base`, whose pins would downgrade NumPy.
+It needs the `peers` extra, and `pip install --no-deps bob.measure`, whose pins would downgrade NumPy.
 """
 
 import statistics

@@ -78,13 +78,8 @@ class Explorer:
         """Quick and rough, by the draft head."""
         return self.editor.generator.draft(self.sketched(seed, settings, method))
 
-    def rough_embedding(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
-        shot = (
-            self.original(seed).shot
-            if settings.is_empty
-            else self.editor.camera.shoot(self.sketched(seed, settings, method))
-        )
-        return self.recognizer.embed(shot.crop)
+    def embedding(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        return self.recognizer.embed(self.editor.edit(self.original(seed), settings, method).shot.crop)
 
     def view(self, seed: int, settings: Settings, method: Method = "solved") -> View:
         original = self.original(seed)

@@ -14,6 +14,7 @@ from explorer.dataset.candidates import subject_name
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
 from explorer.files import write_arrays
+from explorer.review.audit import draw_picture
 from explorer.review.exchange import as_csv, import_csv
 from explorer.review.invitations import invite
 from explorer.review.pictures import Picture, Studio
@@ -157,3 +158,9 @@ def test_beyond_loopback_the_app_needs_a_password(run, tmp_path, monkeypatch):
         {"auth": ("anyone", "a long pässword")},
     )
     assert [client.get("/review", **attempt).status_code for attempt in attempts] == [401, 401, 401, 200]
+
+
+def test_an_audit_draws_only_from_the_subjects_that_remain(copy):
+    kept, *others = copy.subjects()["subject"]
+    copy.reviews.record(Entry(name, REJECT) for name in others)
+    assert {draw_picture(copy)[0] for _ in range(20)} == {kept}

@@ -7,12 +7,10 @@ from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from explorer.benchmark import intervals
+from explorer.benchmark import examples, intervals
 from explorer.benchmark.cohort import Subset
 from explorer.benchmark.counting import BySubject, as_scores, count_by_score, count_by_subject
-from explorer.benchmark.distribution import FAILED
 from explorer.benchmark.fairness import fairness
 from explorer.benchmark.intervals import Estimate
 from explorer.benchmark.likeness import Likeness
@@ -36,7 +34,6 @@ from explorer.progress import Progress, tracked
 MEANS = ("mated_mean", "non_mated_mean")
 # The deployment view shows the first of these that the adults support.
 PREFERRED_POINTS = ("fnmr_at_fmr_0.001", "fnmr_at_fmr_0.01", EER)
-WORST_AN_AGE = 3
 DENSITY_BINS = 60
 
 
@@ -66,7 +63,6 @@ class Evaluation:
         self.shown_point = next(name for name in PREFERRED_POINTS if name in self.thresholds)
         self._count_by_subject(progress)
         self._add_fairness()
-        self._add_one_pair()
         for row in self.likeness.correlations():
             self._add("correlations", row)
 
@@ -117,7 +113,7 @@ class Evaluation:
                 )
 
     def _count_by_subject(self, progress: Progress) -> None:
-        pooled = None
+        pooled, pictured = None, list[examples.Example]()
         for index, age in self._ages("Intervals for", progress):
             of_age = (points for group, points in self._points.items() if group.age_group in (age, POOLED))
             thresholds = {
@@ -126,10 +122,15 @@ class Evaluation:
             }
             counts, closest = count_by_subject(self._pairs, self.system.at_age(index), thresholds)
             self._estimate(age, counts)
-            self._add_worst(index, counts, closest)
+            alike = examples.highest_non_mated(self._cohort, index, closest)
+            pictured += [*alike, *examples.lowest_mated(self._cohort, index, counts.mated[:, 0])]
             pooled = counts if pooled is None else pooled + counts
         assert pooled is not None
         self._estimate(POOLED, pooled)
+        # The closest two of the youngest.
+        pictured += examples.through_the_ages(self._cohort, self.system, alike[0]) if alike else []
+        for example in pictured:
+            self._add("examples", example.row(self._cohort, self.thresholds[self.shown_point]))
 
     def _estimate(self, age: str, counts: BySubject) -> None:
         for subset in self._cohort.subsets:
@@ -197,35 +198,3 @@ class Evaluation:
                 if len(groups) > 1:
                     indices = fairness(*np.array([rates[point, *group] for group in groups]).T)
                     self._add("fairness", {"set_at": point, "between": split, "age_group": age}, indices)
-
-    def _add_pair(self, kind: str, age: int, enrol: int, probe: int, score: float) -> None:
-        files = (self._cohort.file_name(age * self._cohort.an_age + number) for number in (enrol, probe))
-        is_match = bool(score >= self.thresholds[self.shown_point])
-        named = dict(zip(("enrol", "probe"), files, strict=True))
-        self._add(
-            "examples",
-            {"kind": kind, "age_group": self._cohort.ages[age]},
-            named,
-            {"score": score, "matches": is_match},
-        )
-
-    def _add_worst(self, age: int, counts: BySubject, closest: pd.DataFrame) -> None:
-        pictures = self._cohort.pictures
-        closest = closest[closest["score"] > FAILED].sort_values("score", ascending=False, kind="stable")
-        couples = pd.DataFrame(np.sort(closest[["enrol", "probe"]] // pictures))
-        self._alike = list(closest[~couples.duplicated().to_numpy()][:WORST_AN_AGE].itertuples(index=False))
-        for pair in self._alike:
-            self._add_pair("highest_non_mated", age, *pair)
-        mated = np.where(counts.mated[:, 0] > FAILED, counts.mated[:, 0], np.inf)
-        for subject in np.argsort(mated.min(axis=1), kind="stable")[:WORST_AN_AGE]:
-            if (score := mated[subject].min()) < np.inf:
-                self._add_pair(
-                    "lowest_mated", age, subject * pictures, subject * pictures + 1 + mated[subject].argmin(), score
-                )
-
-    def _add_one_pair(self) -> None:
-        """The two strangers who look most alike at the youngest age."""
-        for enrol, probe, _ in self._alike[:1]:
-            for age in range(len(self._cohort.ages)):
-                score = self.system.at_age(age).scores(np.array([[enrol]]), np.array([[probe]])).item()
-                self._add_pair("through_the_ages", age, enrol, probe, score)

@@ -108,9 +108,10 @@ def as_stored(candidate: Candidate, **arrays: np.ndarray) -> dict[str, Any]:
     return {"candidate": json.dumps(dataclasses.asdict(candidate)), **arrays}
 
 
-def planned_race(folder: DataSetFolder, subject: str) -> str:
+def planned_cell(folder: DataSetFolder, subject: str) -> Cell:
     """The one that its edits aimed at, whatever a reviewer has called it since."""
-    return json.loads(str(folder.candidate_array(subject, "candidate")))["race"]
+    candidate = Candidate(**json.loads(str(folder.candidate_array(subject, "candidate"))))
+    return Cell(candidate.race, candidate.gender)
 
 
 def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from explorer import pictures
-from explorer.dataset.candidates import asked_settings, planned_race
+from explorer.dataset.candidates import asked_settings, planned_cell
 from explorer.dataset.folder import LANDMARK_COLUMNS, DataSetFolder
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.reviews import Repair, Review
@@ -70,7 +70,7 @@ def _write_shard(
         return rows
 
     latents = repair.latents if repair else folder.candidate_array(name, "latents")[recipe.age_groups.index(group)]
-    settings = asked_settings(recipe, group, planned_race(folder, name), repair.asked if repair else {})
+    settings = asked_settings(recipe, group, planned_cell(folder, name).race, repair.asked if repair else {})
     files, measures, embeddings = workers.run(
         _render, recipe, latents, list(settings.values()), purpose=recipe.rendering
     )

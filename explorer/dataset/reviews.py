@@ -86,6 +86,8 @@ class Review(NamedTuple):
     """By subject and age group."""
     invited: list[list]
     """The seed, race and gender of each face that was added by hand."""
+    relabelled: set[str]
+    """Those whose label was ever corrected, even if that was taken back."""
 
     @property
     def decisions(self) -> dict[str, str]:
@@ -160,10 +162,12 @@ class Reviews:
         self._add("audits", [(plan, picture, poor, reviewer, _now())])
 
     def current(self) -> Review:
-        review = Review({}, {}, [])
+        review = Review({}, {}, [], set())
         with self._database(writing=False) as (database, version):
             for row in database.execute("SELECT * FROM decisions ORDER BY rowid") if version else ():
                 entry = Entry(*row)
+                if entry.race or entry.gender:
+                    review.relabelled.add(entry.subject)
                 # An entry with no name is nobody's to take back, so any later one replaces it.
                 kept = [
                     each for each in review.entries.get(entry.subject, []) if each.reviewer not in ("", entry.reviewer)

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 from explorer.dataset.folder import KEPT, DataSetFolder
+from explorer.dataset.reviews import REJECT
+from explorer.errors import ExplorerError
 from explorer.files import sha256
 
 
@@ -26,7 +28,9 @@ def plan_id(folder: DataSetFolder) -> str:
 def draw_picture(folder: DataSetFolder) -> tuple[str, str, str]:
     """Subject, age group and variation. Draws are independent, so a binomial interval is exact."""
     candidates, rng = folder.candidates(), np.random.default_rng()
-    subjects = candidates.loc[candidates["status"] == KEPT, "subject"]
+    is_rejected = candidates["subject"].map(folder.reviews.current().decisions) == REJECT
+    if (subjects := candidates.loc[(candidates["status"] == KEPT) & ~is_rejected, "subject"]).empty:
+        raise ExplorerError("Every chosen subject is rejected, so nothing remains to audit.")
     subject, age, variation = (
         str(rng.choice(list(each))) for each in (subjects, folder.recipe.age_groups, folder.recipe.pictures)
     )

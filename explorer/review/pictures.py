@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer import pictures
-from explorer.dataset.candidates import asked_settings, picture_latents, planned_race
+from explorer.dataset.candidates import asked_settings, picture_latents, planned_cell
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import Repair
 from explorer.dataset.variations import REFERENCE
@@ -54,7 +54,7 @@ class Picture(NamedTuple):
         return repair or Repair({}, self.folder.candidate_array(self.subject, "latents")[self.age_index])
 
     def settings(self) -> Settings:
-        race = planned_race(self.folder, self.subject)
+        race = planned_cell(self.folder, self.subject).race
         return asked_settings(self.folder.recipe, self.age_group, race, self.current().asked)[self.variation]
 
 

@@ -118,8 +118,8 @@ class ExploreRoutes:
     def _similarities(self, request: Request, body: bytes) -> list[float]:
         """To the original, and to the pinned face: one point of the curve."""
         edits = self._edits(request)
-        edited, *pinned = (self._explorer.rough_embedding(*edit) for edit in edits)
-        return [float(edited @ other) for other in (self._explorer.rough_embedding(edits[0].seed, Settings()), *pinned)]
+        edited, *pinned = (self._explorer.embedding(*edit) for edit in edits)
+        return [float(edited @ other) for other in (self._explorer.embedding(edits[0].seed, Settings()), *pinned)]
 
     def _points(self, seeds: list[int]) -> list[dict[str, Any]]:
         return [{"seed": seed, "at": at} for seed, at in zip(seeds, self._explorer.on_map(seeds).tolist(), strict=True)]

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from explorer import building, pictures, templating
+from explorer.dataset.candidates import planned_cell
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import LABELS, Entry
 from explorer.editor import Editor
@@ -94,6 +95,8 @@ class ReviewRoutes:
         subjects: list = queue[["subject", "race", "gender", "anomaly_score", "reasons", "status"]].to_dict("records")
         for row in subjects:
             row["entries"] = list(map(vars, review.entries.get(row["subject"], [])))
+            if row["subject"] in review.relabelled:
+                row["planned"] = planned_cell(folder, row["subject"])._asdict()
             repairs = review.repairs.get(row["subject"], {})
             row["repairs"] = {
                 age: {"digest": each.digest, "variations": list(each.asked)} for age, each in repairs.items()

@@ -45,7 +45,7 @@ class ReviewStore {
     return { subject: row.subject, decision: "undecided", reason: "", note: "", race: "", gender: "", ...found, reviewer: this.reviewer };
   }
 
-  label(row, name) { return row.entries.findLast((entry) => entry[name])?.[name] ?? row[name]; }
+  label(row, name) { return row.entries.findLast((entry) => entry[name])?.[name] ?? (row.planned ?? row)[name]; }
 
   outcome(row) { return ["reject", "accept"].find((decision) => row.entries.some((entry) => entry.decision === decision)); }
 
