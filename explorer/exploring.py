@@ -46,6 +46,7 @@ class Explorer:
     def __init__(self, editor: Editor, recognizer: Recognizer, cache: Path) -> None:
         self.editor, self.recognizer = editor, recognizer
         self.original = functools.lru_cache(64)(editor.original)
+        self.original_embedding = functools.lru_cache(64)(lambda seed: recognizer.embed(self.original(seed).shot.crop))
         key = hashlib.sha256(repr((editor.model_hashes(), STRANGERS)).encode()).hexdigest()[:16]
         self.cache_file = cache / f"strangers-{key}.npz"
         self._strangers = cached_arrays(self.cache_file, self._render_strangers)
@@ -95,7 +96,7 @@ class Explorer:
             original.shot,
             face.shot,
             face.path,
-            float(self.recognizer.embed(original.shot.crop) @ embedding),
+            float(self.original_embedding(seed) @ embedding),
             embedding,
             [Stranger(seeds[row], images[row], float(similarities[row])) for row in nearest],
             self.editor.warnings(original, face),

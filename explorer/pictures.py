@@ -35,5 +35,9 @@ def data_uri(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
+def jpeg_uri(image: np.ndarray, quality: int) -> str:
+    return data_uri(encode(image, quality))
+
+
 def contact_sheet(rows: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
     return np.vstack([np.hstack(row) for row in rows])

@@ -21,7 +21,7 @@ def _by_subject(table: pd.DataFrame, mated: np.ndarray, non_mated: np.ndarray, c
     limits = {
         name: [each.low, each.high] for name, each in comparisons.estimates(counted).items() if each.low <= each.high
     }
-    count = comparisons.errors_at(np.inf)[1].subjects
+    count = comparisons.subjects
     a_pair = len(non_mated) / math.comb(count, 2)
     return {
         "subjects": count,

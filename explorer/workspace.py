@@ -1,9 +1,13 @@
 """A folder of data sets, and the recogniser that the app uses for them."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from explorer import building
 from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.recipe import Recipe
 from explorer.errors import ExplorerError
 from explorer.files import read_versioned_json, write_versioned_json
 from explorer.models.generator import Generator
@@ -36,9 +40,13 @@ class Workspace:
             )
         return DataSetFolder(self.path / name)
 
-    def recognizers_for(self, folder: DataSetFolder) -> list[str]:
-        """None for a data set that has been scored before, so that it keeps its own."""
-        return [] if folder.recognizers_file.exists() else [self.recognizer.source]
+    def work_on(self, folder: DataSetFolder, recipe: Recipe | None, whole: bool, device: str) -> Callable[..., object]:
+        """The whole build, or only its plan, to be called with its progress."""
+        if not whole:
+            return partial(building.plan, folder.path, recipe, device=device)
+        # A data set that has been scored before keeps its own recognisers.
+        recognizers = [] if folder.recognizers_file.exists() else [self.recognizer.source]
+        return partial(building.build, folder.path, recipe, recognizers, device=device)
 
     def reviewable_names(self) -> list[str]:
         return [name for name in self.data_set_names() if self.data_set(name).can_be_reviewed]

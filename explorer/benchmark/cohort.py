@@ -1,18 +1,25 @@
 """An export's subjects and pictures, numbered for the benchmark."""
 
 from functools import cached_property
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.folder import DataSetFolder, image_name
 from explorer.groups import GENDERS, POOLED, RACES
 
 
 class Subset(NamedTuple):
     gender: str = POOLED
     race: str = POOLED
+
+
+def _keys(paths: pd.Index) -> pd.Index:
+    """The folders above the age group's do not count."""
+    plain = paths.astype(str).str.strip().str.lower().str.replace("\\", "/")
+    return plain.str.replace(r"^.*/([^/]*/[^/]*/[^/]*)$", r"\1", regex=True)
 
 
 class Cohort:
@@ -24,7 +31,8 @@ class Cohort:
 
     def __init__(self, subjects: pd.DataFrame, ages: list[str], suffixes: dict[str, str]) -> None:
         self.subjects = subjects.sort_values(["race", "gender"], kind="stable", ignore_index=True)
-        self.ages, self.variations, self._suffixes = ages, list(suffixes), suffixes
+        self.ages, self.variations = ages, list(suffixes)
+        self._files = [name + suffix for name, suffix in suffixes.items()]
         self.size, self.pictures = len(subjects), len(suffixes)
         self.an_age = self.size * self.pictures
         self.cell_of, cells = pd.MultiIndex.from_frame(self.subjects[["gender", "race"]]).factorize()
@@ -56,21 +64,16 @@ class Cohort:
 
     def file_name(self, number: int) -> str:
         age, subject, variation = np.unravel_index(number, (len(self.ages), self.size, self.pictures))
-        name = self.variations[variation]
-        return f"images/{self.ages[age]}/{self._subject_names[subject]}/{name}{self._suffixes[name]}"
+        return image_name(self.ages[age], self._subject_names[subject], self._files[variation])
 
     @cached_property
     def file_names(self) -> pd.Index:
-        subjects, files = list(self._subject_names), [name + suffix for name, suffix in self._suffixes.items()]
-        return pd.Index(
-            [f"images/{age}/{subject}/{file}" for age in self.ages for subject in subjects for file in files]
-        )
+        return pd.Index(list(starmap(image_name, product(self.ages, self._subject_names, self._files))))
+
+    @cached_property
+    def _file_keys(self) -> pd.Index:
+        return _keys(self.file_names)
 
     def numbers_of(self, paths: pd.Index) -> np.ndarray:
-        """−1 for a path that is no picture's. The folders above the age group's do not count."""
-
-        def key(names: pd.Index) -> pd.Index:
-            plain = names.astype(str).str.strip().str.lower().str.replace("\\", "/")
-            return plain.str.replace(r"^.*/([^/]*/[^/]*/[^/]*)$", r"\1", regex=True)
-
-        return key(self.file_names).get_indexer(key(paths))
+        """−1 for a path that is no picture's."""
+        return self._file_keys.get_indexer(_keys(paths))

@@ -20,21 +20,26 @@ class Comparisons:
     """[2, comparisons]."""
 
     @cached_property
-    def subjects(self) -> int:
+    def _numbered(self) -> int:
         return int(max(self.mated_subjects.max(), self.non_mated_subjects.max())) + 1
 
     def _by_subject(self, subjects: np.ndarray) -> np.ndarray:
-        return np.bincount(subjects.ravel(), minlength=self.subjects)
+        return np.bincount(subjects.ravel(), minlength=self._numbered)
 
     @cached_property
     def _counts(self) -> tuple[np.ndarray, np.ndarray]:
         return self._by_subject(self.mated_subjects), self._by_subject(self.non_mated_subjects)
 
+    @property
+    def subjects(self) -> int:
+        """Those in a non-mated comparison."""
+        return int(np.count_nonzero(self._counts[1]))
+
     def errors_at(self, threshold: float) -> tuple[Tally, Tally]:
         """False non-matches and false matches."""
         missed = self._by_subject(self.mated_subjects[self.mated < threshold])
         matched = self._by_subject(self.non_mated_subjects.compress(self.non_mated >= threshold, axis=1))
-        pairs = min(len(self.non_mated), math.comb(np.count_nonzero(self._counts[1]), 2))
+        pairs = min(len(self.non_mated), math.comb(self.subjects, 2))
         return Tally(missed, self._counts[0]), Tally(matched, self._counts[1], 2, pairs)
 
     def estimates(self, scores: Scores) -> dict[str, Estimate]:

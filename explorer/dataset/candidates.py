@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,10 @@ SAME_PERSON = 0.8
 
 def subject_name(seed: int) -> str:
     return f"s{seed:010}"
+
+
+def is_subject_name(name: str) -> bool:
+    return bool(re.fullmatch(r"s\d{10}", name))
 
 
 @dataclass(frozen=True)

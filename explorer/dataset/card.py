@@ -19,7 +19,7 @@ def _spread(values: pd.Series) -> str:
 def funnel(folder: DataSetFolder) -> pd.DataFrame:
     """A row for each gender and each race."""
     candidates = folder.candidates()
-    sampled = pd.DataFrame(folder.manifest["sampled"], columns=["race", "gender", "count"])
+    sampled = folder.sampled()
     rows = []
     for column in ("gender", "race"):
         for name, group in candidates.groupby(column):

@@ -2,8 +2,8 @@
 
 import contextlib
 import csv
-import re
 
+from explorer.dataset.candidates import is_subject_name
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import Plan
 from explorer.dataset.rendering import render_shard
@@ -31,7 +31,7 @@ def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
         partial.unlink()
     for group in folder.recipe.age_groups:
         for place in folder.path.glob(f"images/{group}/*"):
-            if re.fullmatch(r"s\d{10}", place.name) and place.name not in kept:
+            if is_subject_name(place.name) and place.name not in kept:
                 for name in folder.image_names(place.name, group):
                     (folder.path / name).unlink(missing_ok=True)
                 folder.latents_file(place.name).unlink(missing_ok=True)

@@ -46,6 +46,10 @@ LOCK = ".lock"
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
 
 
+def image_name(group: str, subject: str, file: str) -> str:
+    return f"images/{group}/{subject}/{file}"
+
+
 class DataSetFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
@@ -77,7 +81,7 @@ class DataSetFolder:
         return self.path / "latents" / f"{subject}.npy"
 
     def image_names(self, subject: str, group: str) -> list[str]:
-        return [f"images/{group}/{subject}/{name}{each.suffix}" for name, each in self.recipe.pictures.items()]
+        return [image_name(group, subject, name + each.suffix) for name, each in self.recipe.pictures.items()]
 
     @property
     def exists(self) -> bool:
@@ -158,6 +162,10 @@ class DataSetFolder:
         if not self.subjects_file.exists():
             raise ExplorerError(f"The subjects of {self.path} have not been chosen yet. Build or plan it first.")
         return pd.read_csv(self.subjects_file, keep_default_na=False)
+
+    def sampled(self) -> pd.DataFrame:
+        """How many of the last plan's screened seeds were predicted to be of each race and gender."""
+        return pd.DataFrame(self.manifest["sampled"], columns=["race", "gender", "count"])
 
     def export_problem(self) -> str | None:
         """Why the export cannot be used as it stands, if it cannot."""

@@ -110,9 +110,8 @@ def _likeness(results: Results) -> Iterator[Item]:
 
 
 def _subjects(folder: DataSetFolder, results: Results) -> Iterator[Item]:
-    sampled = pd.DataFrame(folder.manifest["sampled"], columns=["race", "gender", "count"])
     counts = {
-        "As drawn": sampled.groupby("race")["count"].sum(),
+        "As drawn": folder.sampled().groupby("race")["count"].sum(),
         "Balanced": results.pairs.cohort.subjects["race"].value_counts(),
     }
     races = pd.DataFrame(counts).fillna(0).astype(int)

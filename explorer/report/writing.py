@@ -71,7 +71,7 @@ def _thumbnail(folder: DataSetFolder, file_name: str) -> str:
         image = pictures.decode((folder.path / file_name).read_bytes())
     except OSError as error:
         raise ExplorerError(f"{folder.path / file_name} is missing or damaged. Build again to restore it.") from error
-    return pictures.data_uri(pictures.encode(resized(image, min(THUMBNAIL, len(image))), THUMBNAIL_QUALITY))
+    return pictures.jpeg_uri(resized(image, min(THUMBNAIL, len(image))), THUMBNAIL_QUALITY)
 
 
 def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]], drawn: dict[str, bytes]) -> str:

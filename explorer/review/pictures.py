@@ -1,6 +1,5 @@
 """A subject's pictures, from the export where it has them and else drawn from the plan; and their repair."""
 
-import re
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer import pictures
-from explorer.dataset.candidates import asked_settings, picture_latents, planned_cell
+from explorer.dataset.candidates import asked_settings, is_subject_name, picture_latents, planned_cell
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import Repair
 from explorer.dataset.variations import REFERENCE
@@ -24,7 +23,7 @@ REMEMBERED = 200
 
 
 def check_subject(folder: DataSetFolder, subject: str) -> None:
-    if not re.fullmatch(r"s\d{10}", subject) or not folder.candidate_file(subject).exists():
+    if not is_subject_name(subject) or not folder.candidate_file(subject).exists():
         raise ExplorerError(f"{folder.path.name} has no subject {subject!r}.")
 
 
@@ -72,16 +71,16 @@ class Studio:
 
     def jpeg(self, picture: Picture) -> bytes:
         folder, subject, age_group, variation = picture
-        if not (current := picture.current()).asked:
+        if folder.reviews.repair(subject, age_group) is None:
             path = folder.path / folder.image_names(subject, age_group)[picture.place]
-            corrections = (folder.manifest["exported"] or {}).get("corrections", {})
-            if folder.manifest["exported"] and age_group not in corrections.get(subject, {}) and path.exists():
+            exported = folder.manifest["exported"]
+            if exported and age_group not in exported.get("corrections", {}).get(subject, {}) and path.exists():
                 image = pictures.decode(path.read_bytes())
                 return pictures.encode(resized(image, min(len(image), HEAD_SIZE)), QUALITY)
             if variation == REFERENCE:
                 strip = pictures.decode(folder.candidate_array(subject, "strip").tobytes())
                 return self._finished(picture, np.hsplit(strip, len(folder.recipe.age_groups))[picture.age_index])
-        return self._finished(picture, self._render(current.latents[picture.place].tobytes()))
+        return self._finished(picture, self._render(picture.current().latents[picture.place].tobytes()))
 
     def _edited(self, picture: Picture, asked: dict[str, float]) -> Face:
         """A reference is made again from the adult, and a probe from its reference."""

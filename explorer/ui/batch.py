@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from explorer import building, templating
+from explorer import templating
 from explorer.dataset.balancing import balance_note
 from explorer.dataset.estimate import estimate
 from explorer.dataset.recipe import Recipe, load_recipe
@@ -150,12 +150,7 @@ def batch_tab(
     @shown_errors()
     def start(whole: bool, name: str, *values: Any) -> tuple[Any, ...]:
         recipe, folder = read(name, *values), workspace.data_set(name.strip())
-        work = (
-            partial(building.build, folder.path, recipe, workspace.recognizers_for(folder), device=device)
-            if whole
-            else partial(building.plan, folder.path, recipe, device=device)
-        )
-        jobs.start(folder.path.name, work)
+        jobs.start(folder.path.name, workspace.work_on(folder, recipe, whole, device))
         return poll()
 
     def stop() -> None:

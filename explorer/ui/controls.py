@@ -14,6 +14,8 @@ SLIDERS = {
     "smile": ("Sad to smile", 0.05),
     "light": ("Light, left to right", 0.05),
 }
+# Name, title, step, lowest and highest, for the templates.
+SLIDER_ROWS = [(name, *SLIDERS[name], *RANGES[name][:2]) for name in SLIDERS]
 
 
 def resting_positions(reading: np.ndarray) -> dict[str, float]:

@@ -22,7 +22,7 @@ from explorer.latent.settings import NUMERIC, RANGES, Settings
 from explorer.models.camera import Shot
 from explorer.readings import describe
 from explorer.review.invitations import invite
-from explorer.ui.controls import SLIDERS, resting_positions, settings_at
+from explorer.ui.controls import SLIDER_ROWS, resting_positions, settings_at
 from explorer.ui.endpoints import endpoint
 from explorer.workspace import Workspace
 
@@ -53,15 +53,14 @@ class Edit(NamedTuple):
 
 
 def explore_tab() -> None:
-    sliders = [(name, *SLIDERS[name], *RANGES[name][:2]) for name in NUMERIC]
     page = templating.render(
-        "explore.html", sliders=sliders, races=RACES, colours=COLOURS, display_name=display_name, seeds=SEED_RANGE
+        "explore.html", sliders=SLIDER_ROWS, races=RACES, colours=COLOURS, display_name=display_name, seeds=SEED_RANGE
     )
     gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountExplore(element)")
 
 
 def _jpeg(image: np.ndarray) -> str:
-    return pictures.data_uri(pictures.encode(image, 94))
+    return pictures.jpeg_uri(image, 94)
 
 
 def _shown(shot: Shot) -> dict[str, Any]:
@@ -95,7 +94,7 @@ class ExploreRoutes:
         return [Edit(seed, settings, state.method) for seed in (state.seed, state.pin) if seed is not None]
 
     def _preview(self, request: Request, body: bytes) -> list[str]:
-        return [pictures.data_uri(pictures.encode(self._explorer.preview(*edit), 90)) for edit in self._edits(request)]
+        return [pictures.jpeg_uri(self._explorer.preview(*edit), 90) for edit in self._edits(request)]
 
     def _view(self, request: Request, body: bytes) -> dict[str, Any]:
         explorer = self._explorer
@@ -119,7 +118,7 @@ class ExploreRoutes:
         """To the original, and to the pinned face: one point of the curve."""
         edits = self._edits(request)
         edited, *pinned = (self._explorer.embedding(*edit) for edit in edits)
-        return [float(edited @ other) for other in (self._explorer.embedding(edits[0].seed, Settings()), *pinned)]
+        return [float(edited @ other) for other in (self._explorer.original_embedding(edits[0].seed), *pinned)]
 
     def _points(self, seeds: list[int]) -> list[dict[str, Any]]:
         return [{"seed": seed, "at": at} for seed, at in zip(seeds, self._explorer.on_map(seeds).tolist(), strict=True)]

@@ -2,7 +2,6 @@
 
 import tempfile
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from explorer import building, pictures, templating
+from explorer import pictures, templating
 from explorer.dataset.candidates import planned_cell
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import LABELS, Entry
@@ -20,12 +19,11 @@ from explorer.editor import Editor
 from explorer.errors import ExplorerError
 from explorer.groups import COLOURS, age_span, display_name
 from explorer.jobs import Jobs
-from explorer.latent.settings import NUMERIC, RANGES
 from explorer.review import audit
 from explorer.review.exchange import as_csv, import_csv
 from explorer.review.pictures import Picture, Studio, check_subject
 from explorer.review.queue import agreements, review_queue
-from explorer.ui.controls import SLIDERS
+from explorer.ui.controls import SLIDER_ROWS
 from explorer.ui.endpoints import endpoint
 from explorer.workspace import Workspace
 
@@ -35,8 +33,9 @@ ENTRIES, ASKED = TypeAdapter(list[Entry]), TypeAdapter(dict[str, float])
 
 
 def review_tab(tab: gr.Tab) -> None:
-    sliders = [(name, *SLIDERS[name], *RANGES[name][:2]) for name in NUMERIC]
-    page = templating.render("review.html", reasons=REASONS, labels=LABELS, sliders=sliders, display_name=display_name)
+    page = templating.render(
+        "review.html", reasons=REASONS, labels=LABELS, sliders=SLIDER_ROWS, display_name=display_name
+    )
     gr.HTML(page, elem_id="review", padding=False, apply_default_css=False, js_on_load="mountReview(element)")
     tab.select(None, js="() => document.querySelector('#review-root')?.dispatchEvent(new Event('entered'))")
 
@@ -84,9 +83,11 @@ class ReviewRoutes:
             and {name: getattr(job, name) for name in ("name", "state", "stage", "done", "total", "problem")},
         }
 
+    def _start(self, folder: DataSetFolder, whole: bool) -> None:
+        self._jobs.start(folder.path.name, self._workspace.work_on(folder, None, whole, self._editor.generator.device))
+
     def _plan_sample(self, request: Request, body: bytes) -> None:
-        folder = self._workspace.data_set(SAMPLE)
-        self._jobs.start(SAMPLE, partial(building.plan, folder.path, None, device=self._editor.generator.device))
+        self._start(self._workspace.data_set(SAMPLE), whole=False)
 
     def _queue(self, request: Request, body: bytes) -> dict[str, Any]:
         folder = self._folder(request)
@@ -123,12 +124,8 @@ class ReviewRoutes:
         folder.reviews.record(replace(entry, reviewer=entry.reviewer.strip(), time="") for entry in entries)
 
     def _apply(self, request: Request, body: bytes) -> None:
-        folder, device = self._folder(request), self._editor.generator.device
-        if folder.has_images:
-            work = partial(building.build, folder.path, None, self._workspace.recognizers_for(folder), device=device)
-        else:
-            work = partial(building.plan, folder.path, None, device=device)
-        self._jobs.start(folder.path.name, work)
+        folder = self._folder(request)
+        self._start(folder, whole=folder.has_images)
 
     def _export(self, request: Request, body: bytes) -> Response:
         headers = {"Content-Disposition": "attachment; filename=review.csv"}

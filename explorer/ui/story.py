@@ -34,7 +34,7 @@ def story_routes(explorer: Explorer) -> list[Route]:
         for group, faces in zip(AGE_GROUPS, zip(*rows, strict=True), strict=True):
             compared = (rows[0][0], *faces) if against_adult else faces
             first, second = (explorer.recognizer.embed(face.shot.crop) for face in compared)
-            images = [pictures.data_uri(pictures.encode(face.shot.image, 90)) for face in faces]
+            images = [pictures.jpeg_uri(face.shot.image, 90) for face in faces]
             found.append({"group": group, "images": images, "similarity": float(first @ second)})
         return found
 
