@@ -117,5 +117,8 @@ def leakage(
     real = np.stack(list(done.values()))
     real_nearest = nearest_strangers(real, people)
     synthetic = embed_pictures(data_set, model, references)
+    # The benchmark counts these as failures. Here they would pass for faces that resemble nobody.
+    if not synthetic.any(axis=1).all():
+        raise ExplorerError(f"The recogniser {model.name} gave an empty or invalid embedding.")
     nearest = nearest_photographs(references, synthetic, list(map(_as_cell, done)), real, real_nearest)
     return Leakage(nearest.assign(recognizer=model.name), real_nearest, list(problems.values()))

@@ -4,7 +4,8 @@ import pytest
 from PIL import Image
 
 from explorer import api
-from explorer.models.recognizer import BUILT_IN
+from explorer.files import write_arrays
+from explorer.models.recognizer import BUILT_IN, BUILT_IN_SIZE, built_in_sha256
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +64,14 @@ def test_leakage_finds_a_planted_face_and_pairs_nobody_with_themselves(built, ed
     assert (closest["subject"], closest["real_share_closer"]) == (planted.parent.name, 0)
     assert "twice" in closest["photograph"] and real_nearest.max() < 0.6
     assert "closest real stranger" in run("leakage", built.path, "--against", tmp_path)[1]
+
+
+def test_leakage_refuses_a_subject_that_the_recogniser_fails_on(copy, editor, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for seed in (1, 2):
+        Image.fromarray(editor.original(seed).shot.image).save(tmp_path / "photos" / f"{seed}.png")
+    references = copy.metadata().query("variation == 'reference'")
+    kept = copy.embeddings_file(built_in_sha256(), references["sha256"])
+    write_arrays(kept, embeddings=np.full((len(references), BUILT_IN_SIZE), np.nan, np.float32))
+    with pytest.raises(api.ExplorerError, match="empty or invalid embedding"):
+        api.leakage(copy.path, tmp_path / "photos")
