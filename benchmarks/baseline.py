@@ -8,8 +8,8 @@ import numpy as np
 
 from explorer.models import runtime
 from explorer.models.alignment import align
-from explorer.models.generator import Generator
 from explorer.models.locator import GENERATED_LANDMARKS
+from explorer.models.mobile_generator import MobileGenerator
 from explorer.models.mobilestylegan_weights import makers_graph
 from explorer.models.recognizer import BUILT_IN, load_recognizer
 from training.teachers import Teachers
@@ -17,7 +17,7 @@ from training.teachers import Teachers
 
 class Maker:
     def __init__(self, precision: str, parallel: bool) -> None:
-        self._network = runtime.Network(makers_graph(Generator().wheel, "SynthesisNetwork"), precision, parallel)
+        self._network = runtime.Network(makers_graph(MobileGenerator().wheel, "SynthesisNetwork"), precision, parallel)
 
     def render(self, w: np.ndarray) -> np.ndarray:
         """1024 px. It is spared the conversion to bytes, which ours includes."""

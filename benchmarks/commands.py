@@ -19,7 +19,7 @@ from PIL import Image
 from benchmarks.processes import time_command
 from explorer import api
 from explorer.models.recognizer import BUILT_IN
-from explorer.photographs import list_photographs
+from explorer.photographs import SUFFIXES
 
 
 class Sizes(NamedTuple):
@@ -63,7 +63,7 @@ def cases(data_set: Path, photographs: list[Path], sizes: Sizes, folder: Path) -
 
 def main(small: Path, large: Path, photographs: Path) -> None:
     """`small` and `large` are finished data sets, so `build` times a run that finds nothing to do."""
-    files = list_photographs([photographs])
+    files = sorted(path for path in photographs.rglob("*") if path.suffix.lower() in SUFFIXES)
     print("--help: {:.2f} s".format(*time_command("--help")))
     for name, data_set, sizes in (("small", small, SMALL), ("large", large, LARGE)):
         with tempfile.TemporaryDirectory() as folder:

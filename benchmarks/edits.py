@@ -12,7 +12,9 @@ from explorer import api
 from explorer.dataset.candidates import reference_settings
 from explorer.dataset.card import funnel
 from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, DataSetFolder
+from explorer.dataset.recipe import Recipe
 from explorer.dataset.workers import Workers
+from explorer.editor import Rig
 from explorer.groups import ADULT
 from explorer.models.runtime import parallel_map
 from explorer.progress import TerminalProgress
@@ -25,7 +27,7 @@ def print_selection(editor: api.Editor, graders: Graders, candidates: pd.DataFra
     dropped = candidates[by_recognizer]
 
     def adult(row: dict) -> np.ndarray:
-        return editor.edit(editor.original(row["seed"]), reference_settings(ADULT, row["race"])).shot.image
+        return editor.edit(editor.original(row["seed"]), reference_settings(Recipe(), ADULT, row["race"])).shot.image
 
     everyone = kept
     if len(dropped):
@@ -42,7 +44,7 @@ def print_selection(editor: api.Editor, graders: Graders, candidates: pd.DataFra
 
 
 def main(work: Path, teachers: Path, grading: Path, subjects: int = 240, seed: int = 33) -> None:
-    graders, workers = Graders(work, teachers), Workers()
+    graders, workers = Graders(work, teachers), Workers(Rig())
     editor = workers.editor()
     on_photographs = graders.judge.on_photographs(grading, graders.teachers)
     print("The judge on photographs:", on_photographs)

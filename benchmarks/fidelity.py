@@ -60,7 +60,7 @@ def main(work: Path, teachers: Path, subjects: int = 24, seed: int = 41) -> None
     metrics = [api.build(fast.path, recipe, models, TerminalProgress())]
     if not exact.exists:
         # The plan does not depend on the rendering, so it need not be made twice.
-        exact.begin(recipe.changed(rendering="exact"), fast.manifest["models"])
+        exact.begin(recipe.changed(rendering="exact"), fast.manifest["models"], fast.generator_name)
         shutil.copytree(fast.work / "candidates", exact.work / "candidates")
     metrics.append(api.build(exact.path, None, models, TerminalProgress()))
 

@@ -21,7 +21,7 @@ from benchmarks.sliders import click_sliders, opened_app
 from explorer import api
 from explorer.exploring import Explorer
 from explorer.models import runtime, store
-from explorer.models.generator import Generator
+from explorer.models.mobile_generator import MobileGenerator
 from explorer.models.recognizer import BUILT_IN, load_recognizer
 from explorer.preparation import random_settings
 
@@ -31,7 +31,7 @@ Work = Callable[[np.ndarray], object]
 
 
 def fresh_latents(count: int) -> np.ndarray:
-    return Generator().latents(np.random.default_rng().integers(2**31, size=count))
+    return MobileGenerator().latents(np.random.default_rng().integers(2**31, size=count))
 
 
 def seconds_each(works: list[Work], parallel: bool) -> np.ndarray:
@@ -59,7 +59,7 @@ def report(work: str, baseline: float, ours: float) -> None:
 
 
 def time_renders(maker: Maker, parallel: bool) -> None:
-    ours, mode = Generator(parallel, device="cpu"), "in a stream" if parallel else "alone"
+    ours, mode = MobileGenerator(parallel, device="cpu"), "in a stream" if parallel else "alone"
     report(f"A 1024 px face, {mode}", *seconds_each([maker.render, lambda w: ours.render(w, 1024)], parallel))
     report(f"A 256 px face, {mode}", *seconds_each([maker.shrunk, ours.render], parallel))
 
@@ -86,7 +86,7 @@ def time_build(maker: Maker, teachers: Path, subjects: int, folder: Path, output
 
     options = ["--subjects", subjects, "--seed", secrets.randbelow(2**31), "--recognizer", BUILT_IN, "--device", "cpu"]
     for precision in ("f32", "int8"):  # Converted once for each installation, like the maker's graph.
-        Generator(precision=precision, device="cpu").render(fresh_latents(1)[0])
+        MobileGenerator(precision=precision, device="cpu").render(fresh_latents(1)[0])
     before = script()
     seconds, peak = time_command("build", output, *options)
     print(f"The build took {seconds / 60:.1f} minutes, and {peak:.2f} GB at its peak")

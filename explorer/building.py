@@ -16,6 +16,7 @@ from explorer.benchmark.results import evaluate
 from explorer.benchmark.score_writing import FORMATS, write_parts, write_scores
 from explorer.dataset.card import write_card
 from explorer.dataset.cluster import workers_at
+from explorer.dataset.croissant import write_croissant
 from explorer.dataset.estimate import disk_needed
 from explorer.dataset.export import export, save_plan
 from explorer.dataset.folder import DataSetFolder
@@ -24,6 +25,7 @@ from explorer.dataset.recipe import Recipe
 from explorer.dataset.reviews import Review
 from explorer.dataset.verification import find_problems
 from explorer.dataset.workers import Workers
+from explorer.editor import Rig
 from explorer.errors import ExplorerError, check_choice, explained_os_errors
 from explorer.files import check_new, files_under
 from explorer.progress import Progress, silent
@@ -51,12 +53,15 @@ def _recipe_for(folder: DataSetFolder, recipe: Recipe | None) -> Recipe:
 
 
 @contextmanager
-def _begun(folder: DataSetFolder, recipe: Recipe, device: str, ray: str | None) -> Iterator[Workers]:
-    with workers_at(ray, device) as workers:
+def _begun(folder: DataSetFolder, recipe: Recipe, rig: Rig, ray: str | None) -> Iterator[Workers]:
+    with workers_at(ray, folder.completed(rig)) as workers:
         # The models load first, so that a failure to get them leaves no folder behind.
-        models = workers.editor().model_hashes()
+        editor = workers.editor()
+        for slider in recipe.sliders or ():
+            slider.check_fits(editor.space)
         with folder.locked():
-            folder.begin(recipe, models)
+            folder.begin(recipe, editor.model_hashes(), editor.generator.name)
+            folder.remember(editor.rig)
             yield workers
 
 
@@ -101,6 +106,8 @@ def plan(
     *,
     device: str = "auto",
     ray: str | None = None,
+    generator: str | Path | None = None,
+    boundaries: Folder | None = None,
 ) -> pd.DataFrame:
     """Choose the subjects without exporting them, so that they can be reviewed first.
 
@@ -108,7 +115,7 @@ def plan(
     """
     data_set = DataSetFolder(folder)
     recipe = _recipe_for(data_set, recipe)
-    with _begun(data_set, recipe, device, ray) as workers:
+    with _begun(data_set, recipe, Rig(generator, boundaries, device), ray) as workers:
         return _plan(data_set, workers, data_set.reviews.current(), progress).candidates
 
 
@@ -122,24 +129,27 @@ def build(
     pairs: str = STUDY,
     device: str = "auto",
     ray: str | None = None,
+    generator: str | Path | None = None,
+    boundaries: Folder | None = None,
 ) -> pd.DataFrame:
     """Export a data set and benchmark it, and return the metrics.
 
     On a folder that already holds this recipe's data set it resumes, repairs, and applies the
     review. With no recipe it takes the folder's own, or else the default. `ray` is the
-    address of a cluster to render on.
+    address of a cluster to render on. A data set remembers its `generator` and `boundaries`.
     """
     data_set = DataSetFolder(folder)
     recipe = _recipe_for(data_set, recipe)
     _check_room(data_set, recipe)
     check_choice("choice of pairs", pairs, PROTOCOLS)
     chosen = choose_sources(data_set, recognizers)
-    with _begun(data_set, recipe, device, ray) as workers:
+    with _begun(data_set, recipe, Rig(generator, boundaries, device), ray) as workers:
         remember_models(data_set, chosen)
         review = data_set.reviews.current()
         planned = _plan(data_set, workers, review, progress)
         export(data_set, workers, planned, review, progress)
         write_card(data_set)
+        write_croissant(data_set)
         return _score(data_set, chosen, pairs, progress)
 
 

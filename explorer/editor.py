@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from explorer.errors import ExplorerError
 from explorer.files import sha256
 from explorer.latent import anomalies
 from explorer.latent.settings import Settings
@@ -14,7 +15,9 @@ from explorer.latent.straight import straight_path
 from explorer.latent.targets import misfit, misses, target_for
 from explorer.models import store
 from explorer.models.camera import ASSETS, Camera, Shot
-from explorer.models.generator import EIGHT_BIT_RANGES, Generator
+from explorer.models.generator import DEFAULT_GENERATOR, Generator
+from explorer.models.generators import load_generator
+from explorer.models.mobile_generator import EIGHT_BIT_RANGES
 from explorer.models.quality import Quality
 
 Method = Literal["solved", "conditioned", "straight"]
@@ -40,24 +43,49 @@ class Face(NamedTuple):
         return misses(self.shot.reading, self.settings)
 
 
+class Rig(NamedTuple):
+    """Which generator draws, with which boundaries, and where. What is left out is the default."""
+
+    generator: str | Path | None = None
+    boundaries: str | Path | None = None
+    device: str = "auto"
+
+
+def trained_boundaries(generator: Generator) -> Path:
+    """Where `train-boundaries` leaves a copy, so that naming the generator is enough."""
+    return store.cache_folder() / "boundaries" / generator.sha256[:16]
+
+
 class Editor:
     def __init__(
         self,
         parallel: bool = False,
         precision: str | None = None,
-        boundaries: Path | None = None,
+        boundaries: str | Path | None = None,
         exact: bool = False,
         device: str = "auto",
+        generator: str | Path | None = None,
     ) -> None:
-        self.generator = generator = Generator(parallel, precision, exact, device)
-        self.camera = Camera(generator)
-        self._boundaries = boundaries or store.shipped("boundaries") / generator.name
-        self.space = load_space(self._boundaries, generator.name, generator.sha256)
-        self.quality = Quality(parallel)
+        self.generator = load_generator(generator, parallel, precision, exact, device)
+        self.camera, self.quality = Camera(self.generator), Quality(parallel)
+        named = Path(boundaries).expanduser().absolute() if boundaries else None
+        self.rig = Rig(self.generator.source, named and str(named), self.generator.device)
+        self.boundaries = named or self._own_boundaries()
+        self.space = load_space(self.boundaries, self.generator.name, self.generator.sha256)
+
+    def _own_boundaries(self) -> Path:
+        if self.generator.source == DEFAULT_GENERATOR:
+            return store.shipped("boundaries") / DEFAULT_GENERATOR
+        if not (trained_boundaries(self.generator) / CARD).exists():
+            raise ExplorerError(
+                f"The generator {self.generator.name} has no boundaries here yet. Name their folder with --boundaries, "
+                f"or make them with: face-explorer train-boundaries --generator {self.generator.source}"
+            )
+        return trained_boundaries(self.generator)
 
     def model_hashes(self) -> dict[str, str]:
         """Of everything that decides which faces come out."""
-        hashes = {"generator": self.generator.sha256, "boundaries": sha256(self._boundaries / CARD)}
+        hashes = {"generator": self.generator.sha256, "boundaries": sha256(self.boundaries / CARD)}
         return hashes | store.asset_hashes(*ASSETS, EIGHT_BIT_RANGES.name, "arcface-mini.onnx", "quality.json")
 
     def _face(self, path: list[np.ndarray], shot: Shot, settings: Settings) -> Face:
@@ -69,29 +97,48 @@ class Editor:
     def face_at(self, w: np.ndarray) -> Face:
         return self._face([w], self.camera.shoot(w), Settings())
 
-    def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
-        """The edit's path as predicted, with nothing rendered."""
+    def _slid(self, w: np.ndarray, settings: Settings) -> np.ndarray:
+        for slider, amount in settings.sliders.items():
+            slider.check_fits(self.space)
+            w = w + np.float32(amount) * slider.vectors[1]
+        return w
+
+    def _path(self, w: np.ndarray, reading: np.ndarray, settings: Settings, method: Method) -> list[np.ndarray]:
         if settings.is_empty:
-            return [start.latent]
-        reading = start.shot.reading
-        target = target_for(self.space, start.latent, reading, settings)
+            return [w]
+        target = target_for(self.space, w, reading, settings)
         if method != "solved":
             change = target.reading - reading
-            return straight_path(self.space.boundaries, start.latent, change, settings, method == "conditioned")
-        walk = Walk(self.space, start.latent, target)
+            return straight_path(self.space.boundaries, w, change, settings, method == "conditioned")
+        walk = Walk(self.space, w, target, settings.sliders)
         walk.advance(reading)
         return walk.path
 
+    def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
+        """The edit's path as predicted, with nothing rendered."""
+        w, reading = self._slid(start.latent, settings), start.shot.reading
+        if not settings.slides:
+            return self._path(w, reading, settings, method)
+        reading = reading + self.space.probe(w) - self.space.probe(start.latent)
+        return [start.latent, *self._path(w, reading, settings, method)]
+
     def edit(self, start: Face, settings: Settings, method: Method = "solved") -> Face:
         """A pure function of its arguments. A solved edit is corrected from its rendered picture."""
+        w = self._slid(start.latent, settings)
+        if not settings.slides:
+            return self._edit(start, settings, method)
+        face = self._edit(self.face_at(w), settings, method)
+        return face._replace(path=[start.latent, *face.path])
+
+    def _edit(self, start: Face, settings: Settings, method: Method) -> Face:
         if settings.is_empty:
             return start._replace(path=[start.latent], settings=settings)
         if method != "solved":
-            path = self.sketch(start, settings, method)
+            path = self._path(start.latent, start.shot.reading, settings, method)
             return self._face(path, self.camera.shoot(path[-1]), settings)
 
         target = target_for(self.space, start.latent, start.shot.reading, settings)
-        walk = Walk(self.space, start.latent, target)
+        walk = Walk(self.space, start.latent, target, settings.sliders)
         attempts: list[tuple[float, int, Shot]] = []
         shot = start.shot
         while len(attempts) < MOST_RENDERS:
@@ -109,7 +156,8 @@ class Editor:
         return anomalies.combined(
             anomalies.latent_verdict(self.space.population, start.latent, face.latent if probes is None else probes),
             anomalies.picture_verdict(face.shot.reading, face.settings, face.quality),
-            anomalies.covering_verdict(start.shot.reading, face.shot.reading),
+            # A slider may well be meant to add a covering.
+            anomalies.covering_verdict((face if face.settings.slides else start).shot.reading, face.shot.reading),
             anomalies.identity_verdict(start.shot.reading, face.settings, float(start.embedding @ face.embedding)),
         )
 

@@ -4,13 +4,15 @@ import hashlib
 import io
 import json
 import os
+import re
 import uuid
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+import filelock
 import numpy as np
 import webencodings
 
@@ -20,11 +22,30 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTIAL_SUFFIX = ".partial"
+RESULT_NAME = r"(paper/)?\w[\w. -]*\.(csv|html|pdf|tex)"
+LOCK = ".lock"
+# File managers leave these in a folder that a person takes for empty.
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
 
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def safe_name(name: str) -> str:
+    """A name goes into spreadsheets, LaTeX and file names."""
+    return re.sub(r"^\W|[^\w. -]", "_", name)[:80]
+
+
+def check_portable(name: str) -> None:
+    if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE):
+        raise ExplorerError(f"The name {name!r} cannot be used, because Windows allows no file to have it.")
+
+
+def as_cell(text: str) -> str:
+    """A file's or a person's name, spelt so that no spreadsheet takes it for a formula."""
+    return re.sub(r"^(?=[=+\-@\t\r])", "./", text)
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -50,7 +71,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 def write_file(path: Path, content: bytes | str) -> None:
     with atomic_path(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 def table_text(table: "pd.DataFrame") -> str:
@@ -113,6 +134,35 @@ def check_size(path: Path, size: int, most_bytes: int) -> None:
 def check_new(path: Path) -> None:
     if path.exists():
         raise ExplorerError(f"{path} already exists. Choose another name, or remove it.")
+
+
+def check_unused(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise ExplorerError(f"{folder} is a file, not a folder.")
+    others = (entry for entry in folder.glob("*") if entry.name not in LITTER and entry.suffix != PARTIAL_SUFFIX)
+    if other := next(others, None):
+        raise ExplorerError(
+            f"{folder} already holds other files ({other.name}), so nothing was written. Choose a new or empty folder."
+        )
+
+
+@contextmanager
+def locked(folder: Path, job: str) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise ExplorerError(f"Another {job} is running in {folder}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def listed_results(folder: Path, names: Iterable[str]) -> list[Path]:
+    """A manifest may come from someone else, and the files that it lists get removed."""
+    return [folder / name for name in names if re.fullmatch(RESULT_NAME, name)]
 
 
 @contextmanager

@@ -60,6 +60,6 @@ class Jobs:
     def start(self, name: str, work: Callable[[Progress], object]) -> None:
         with self._starting:
             if self.latest and self.latest.state == "running":
-                raise ExplorerError(f"{self.latest.name} is still being built. Wait for it, or cancel it.")
+                raise ExplorerError(f"{self.latest.name} is still running. Wait for it, or cancel it.")
             self.latest = Job(name)
             threading.Thread(target=self.latest.run, args=[work], daemon=True).start()

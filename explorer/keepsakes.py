@@ -13,12 +13,14 @@ from explorer.editor import Face, Method
 from explorer.exploring import Explorer
 from explorer.groups import ADULT, ADULT_AGE, AGE_GROUPS, middle_age
 from explorer.latent.settings import RANGES, Settings
+from explorer.latent.sliders import Slider
 from explorer.models.generator import LARGEST_SIZE
 from explorer.readings import age_of
 
 GROWN_UP = 30
 SHEET_COLUMNS = 5
 FRAMES, FRAME_MS = 24, 80
+OWN_RANGE = (-1.5, 1.5)
 
 
 def through_the_ages(explorer: Explorer, seed: int, settings: Settings, method: Method = "solved") -> list[Face]:
@@ -49,10 +51,16 @@ def variations_sheet(explorer: Explorer, seed: int, settings: Settings, method: 
     return pictures.encode(pictures.contact_sheet(rows))
 
 
-def animation(explorer: Explorer, seed: int, settings: Settings, method: Method, slider: str) -> bytes:
+def animation(explorer: Explorer, seed: int, settings: Settings, method: Method, slider: str | Slider) -> bytes:
     """A GIF, from one end of the slider to the other and back."""
-    spaced = np.geomspace if slider == "age" else np.linspace
-    steps = (dataclasses.replace(settings, **{slider: value}) for value in spaced(*RANGES[slider][:2], FRAMES).tolist())
+    if isinstance(slider, Slider):
+        changes: list[dict] = [
+            {"sliders": {**settings.sliders, slider: each}} for each in np.linspace(*OWN_RANGE, FRAMES)
+        ]
+    else:
+        spaced = np.geomspace if slider == "age" else np.linspace
+        changes = [{slider: value} for value in spaced(*RANGES[slider][:2], FRAMES).tolist()]
+    steps = (dataclasses.replace(settings, **change) for change in changes)
     images = explorer.editor.generator.render_many(np.stack([explorer.sketched(seed, each, method) for each in steps]))
     frames, buffer = [Image.fromarray(image).quantize() for image in images], io.BytesIO()
     later = frames[1:] + frames[-2:0:-1]

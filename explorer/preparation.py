@@ -2,25 +2,33 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from explorer.errors import ExplorerError
+from explorer.editor import trained_boundaries
+from explorer.errors import ExplorerError, explained_os_errors
 from explorer.files import cached_arrays
 from explorer.groups import RACES
 from explorer.latent.boundaries import fit_boundary
 from explorer.latent.growth import fit_growth
 from explorer.latent.population import Population, fit_population
 from explorer.latent.probe import fit_probe
+from explorer.latent.readout import Readout, fit_readout
 from explorer.latent.settings import Settings
 from explorer.latent.solver import Walk
-from explorer.latent.space import LatentSpace
+from explorer.latent.space import CARD, LatentSpace, check_generator
 from explorer.latent.straight import BOUNDARY_CHANNELS
 from explorer.latent.targets import target_for
 from explorer.models import store
+from explorer.models.alignment import portrait
 from explorer.models.camera import ASSETS, Camera
+from explorer.models.encoder import ENCODER, Encoder
 from explorer.models.generator import Generator
+from explorer.models.generators import load_generator
+from explorer.models.locator import Locator
 from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, silent, tracked
 from explorer.readings import CHANNELS, MALE, age_of, race_chances
@@ -31,11 +39,13 @@ FEWEST_FACES = 200
 CHUNK = 100
 TRUNCATIONS = (0.6, 1.0)
 EDITED_ROUNDS = 2
+TRIAL_FACES = 8
 
 
 class Measured(NamedTuple):
     latents: np.ndarray
     readings: np.ndarray
+    codes: np.ndarray
 
     def joined(self, other: "Measured") -> "Measured":
         return Measured(*map(np.concatenate, zip(self, other, strict=True)))
@@ -44,18 +54,29 @@ class Measured(NamedTuple):
         return Measured(*(part[chosen] for part in self))
 
 
+def readout_models(generator: Generator) -> str:
+    return " ".join([generator.sha256, *store.asset_hashes(ENCODER).values()])
+
+
 def _measure(camera: Camera, latents: np.ndarray, stage: str, progress: Progress) -> Measured:
     """Saved in chunks under the models' and latents' hash, so that a stopped run resumes."""
-    assets = store.asset_hashes(*ASSETS).values()
+    assets = store.asset_hashes(*ASSETS, ENCODER).values()
     models = " ".join([*assets, camera.generator.sha256])
+    encoder = Encoder(camera.generator.parallel, camera.generator.precision)
 
-    def chunk(part: np.ndarray) -> np.ndarray:
+    def look(part: np.ndarray) -> dict[str, list]:
+        shots = list(map(camera.measure_wholly, camera.generator.render_many(part)))
+        codes = [encoder(portrait(shot.image, shot.landmarks)).astype(np.float16) for shot in shots]
+        return {"readings": [shot.reading for shot in shots], "codes": codes}
+
+    def chunk(part: np.ndarray) -> dict[str, np.ndarray]:
         key = hashlib.sha256(models.encode() + part.tobytes()).hexdigest()[:24]
         saved = store.cache_folder() / "readings" / f"{key}.npz"
-        return cached_arrays(saved, lambda: {"readings": [camera.shoot(w).reading for w in part]})["readings"]
+        return cached_arrays(saved, lambda: look(part))
 
     parts = np.split(latents, range(CHUNK, len(latents), CHUNK))
-    return Measured(latents, np.concatenate(list(tracked(parallel_map(chunk, parts), stage, len(parts), progress))))
+    found = list(tracked(parallel_map(chunk, parts), stage, len(parts), progress))
+    return Measured(latents, *(np.concatenate([each[name] for each in found]) for name in Measured._fields[1:]))
 
 
 def rare_faces(predicted: np.ndarray, count: int) -> np.ndarray:
@@ -117,15 +138,13 @@ def _random_edits(space: LatentSpace, faces: Measured, count: int, rng: np.rando
     return np.stack(edits)
 
 
-def train_boundaries(faces: int = 20_000, progress: Progress = silent, device: str = "auto") -> LatentSpace:
+def _train(generator: Generator, faces: int, progress: Progress) -> tuple[LatentSpace, Readout]:
     """The SVMs see `faces` unedited faces. The probe also sees a third as many edited ones, so that
     it knows the ground that edits cross."""
-    if not FEWEST_FACES <= faces <= POPULATION_SIZE // 2:
-        raise ExplorerError(f"Train on {FEWEST_FACES} to {POPULATION_SIZE // 2:,} faces, not {faces:,}.")
-    camera, rng = Camera(Generator(parallel=True, device=device)), np.random.default_rng(0)
+    camera, rng = Camera(generator), np.random.default_rng(0)
     population, pool = _sample(camera.generator, min(POPULATION_SIZE, 15 * faces), rng, progress)
     unedited = _unedited_faces(camera, population, pool, faces, progress)
-    latents, readings = unedited
+    latents, readings, _ = unedited
     chances = race_chances(readings)
     is_held_out = np.arange(faces) % 20 == 0
     seen, held_out = unedited.rows(~is_held_out), unedited.rows(is_held_out)
@@ -153,4 +172,52 @@ def train_boundaries(faces: int = 20_000, progress: Progress = silent, device: s
         "faces_by_race": dict(zip(RACES, np.bincount(chances.argmax(1), minlength=len(RACES)).tolist(), strict=True)),
         "probe_held_out_r2": {name: round(float(value), 3) for name, value in zip(CHANNELS, explained, strict=True)},
     }
-    return dataclasses.replace(space, training=training)
+    readout = fit_readout(seen.codes.astype(np.float32), seen.latents)
+    unexplained = np.var(readout(held_out.codes) - held_out.latents, axis=0).sum() / held_out.latents.var(0).sum()
+    training["readout_held_out_r2"] = round(1 - float(unexplained), 3)
+    return dataclasses.replace(space, training=training), readout
+
+
+def _check_draws_faces(generator: Generator) -> None:
+    """Before the hours that it would take to find out."""
+    latents = generator.latents(range(TRIAL_FACES))
+    images, locator = generator.render_many((latents + latents.mean(0)) / 2), Locator()
+    if (found := sum(bool(locator.in_photograph(image)) for image in images)) < TRIAL_FACES / 2:
+        raise ExplorerError(
+            f"{generator.name} does not draw head portraits: {found} of {TRIAL_FACES} pictures had a face."
+        )
+
+
+@explained_os_errors()
+def train_boundaries(
+    generator: str | Path | None,
+    output: str | Path,
+    faces: int = 20_000,
+    progress: Progress = silent,
+    *,
+    device: str = "auto",
+) -> LatentSpace:
+    """Fit a generator's boundaries, probe, PCA and readout, and save them in `output`. Run again, it resumes."""
+    if not FEWEST_FACES <= faces <= POPULATION_SIZE // 2:
+        raise ExplorerError(f"Train on {FEWEST_FACES} to {POPULATION_SIZE // 2:,} faces, not {faces:,}.")
+    model, output = load_generator(generator, parallel=True, device=device), Path(output)
+    if (output / CARD).exists():
+        check_generator(output, model.name, model.sha256)
+    _check_draws_faces(model)
+    output.mkdir(parents=True, exist_ok=True)
+    space, readout = _train(model, faces, progress)
+    for folder in (output, trained_boundaries(model)):
+        readout.save(folder, readout_models(model))
+        space.save(folder)
+    return space
+
+
+def in_words(space: LatentSpace) -> Iterator[str]:
+    """Each part's accuracy on faces that it was not fitted to."""
+    for name, boundary in space.boundaries.items():
+        yield f"{name}: {boundary.accuracy:.1%} of held-out extreme faces on the right side"
+    explained = ", ".join(f"{name} {share:.2f}" for name, share in space.training["probe_held_out_r2"].items())
+    yield f"Probe, which steers the edit paths, held-out R²: {explained}"
+    yield f"Latent from a portrait, held-out R²: {space.training['readout_held_out_r2']:.2f}"
+    variances = space.population.spreads**2
+    yield f"PCA: the anomaly map's two components hold {variances[:2].sum() / variances.sum():.0%} of the variance"

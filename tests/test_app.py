@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 from explorer import api
 from explorer.dataset.folder import DataSetFolder
 from explorer.models.recognizer import BUILT_IN
+from explorer.readings import CHANNELS
 from tests.app_server import CHROMIUM, Server, open_tab
 
 pytestmark = pytest.mark.skipif(
@@ -302,3 +303,39 @@ def test_the_server_answers_only_to_its_own_name_and_files(server, path, host, s
     connection.request("GET", path, headers={"Host": host})
     assert connection.getresponse().status == status
     connection.close()
+
+
+def test_a_slider_is_taught_and_then_moves_and_holds_a_face(page, server, editor):
+    open_tab(page, "New slider")
+    click(page, "Begin or resume")
+    for _ in range(3):
+        expect(page.locator("#teach-faces .tile")).to_have_count(12)
+        for tile in page.locator("#teach-faces .tile").all():
+            if editor.original(int(tile.get_attribute("data-seed"))).shot.reading[CHANNELS.index("glasses")] > 3:
+                tile.click()
+        with page.expect_response(re.compile("/teach")):
+            click(page, "Save these and show more")
+        expect(page.locator("#teach")).not_to_have_attribute("inert", "")
+    expect(page.locator("#teach-previews img")).to_have_count(9)
+    assert len(pd.read_csv(next(server.workspace.glob("sliders/*/glasses.csv")))) == 36
+
+    open_tab(page, "Explore")
+    plain = settled(page)
+    page.fill("#own_glasses-typed", "1")
+    assert settled(page, "own_glasses=1&seed=0") != plain
+    page.locator("#own_glasses [type=checkbox]").uncheck()
+    assert settled(page) == plain
+
+
+def test_uploaded_photographs_are_aged_and_stay_out_of_the_data_sets(page, server, built):
+    open_tab(page, "Ageing")
+    page.get_by_label("Upload", exact=True).check()
+    page.locator("#study-files input[type=file]").set_input_files(
+        sorted(next(built.path.glob("images/adult/*")).iterdir())
+    )
+    expect(page.locator("#study-files tr")).to_have_count(3)
+    page.fill("#study-oldest input", "80")
+    click(page, "Run the study")
+    expect(page.frame_locator("#study-report iframe").locator(".strips img")).to_have_count(3)
+    assert len(list(server.workspace.glob("photographs/first-study/*"))) == 3
+    assert page.request.get(f"{server.address}/data-sets/ageing/data-set.zip").status == 404

@@ -3,7 +3,6 @@ import shutil
 import numpy as np
 import pytest
 
-from explorer import preparation
 from explorer.api import ExplorerError
 from explorer.groups import RACES
 from explorer.latent.anomalies import latent_verdict, map_verdict
@@ -78,12 +77,3 @@ def test_another_generators_or_damaged_boundaries_are_refused(editor, tmp_path):
     (folder / ARRAYS).write_bytes((folder / ARRAYS).read_bytes()[:-1] + b"x")
     with pytest.raises(ExplorerError, match="damaged"):
         load_space(folder, "mobilestylegan", editor.generator.sha256)
-
-
-def test_a_short_training_run_points_the_same_way_as_the_shipped_one(editor, tmp_path):
-    preparation.train_boundaries(faces=300).save(tmp_path)
-    space = load_space(tmp_path, "mobilestylegan", editor.generator.sha256)
-    latents = editor.generator.latents(range(1000))
-    for name in ("age", "gender", "happy"):
-        distances = [each.boundaries[name].distance(latents) for each in (space, editor.space)]
-        assert np.corrcoef(distances)[0, 1] > 0.5

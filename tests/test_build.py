@@ -19,8 +19,10 @@ from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import status_of
 from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry
 from explorer.dataset.workers import Workers
+from explorer.editor import Rig
 from explorer.files import sha256
 from explorer.models.generator import Generator
+from explorer.models.mobile_generator import MobileGenerator
 from explorer.models.recognizer import BUILT_IN
 from tests.test_recognizers import write_model
 
@@ -133,11 +135,26 @@ def test_verify_finds_damage_and_a_build_repairs_it(built, copy, run):
     (copy.path / missing).unlink()
     (copy.path / changed).write_text("scribble")
     (copy.path / "images/notes.txt").write_text("mine")
-    stray = "images/notes.txt is not part of the data set. Move it out."
-    assert api.verify(copy.path) == [f"{missing} is missing.", f"{changed} has changed.", stray]
+    stray = "images/notes.txt is not part of the data set."
+    next(copy.path.glob("latents/*")).write_text("scribble")
+    copy.metrics_file.write_text("from another run")
+    assert api.verify(copy.path) == [
+        *(f"{missing} is missing.", f"{changed} has changed.", stray),
+        *("A file in latents/ has changed.", "benchmark/metrics.csv has changed."),
+    ]
+    assert run("verify", copy.path)[0] == 1
     api.build(copy.path)
-    assert run("verify", copy.path)[0] == 1 and api.verify(copy.path) == [stray]
-    assert contents(built).items() < contents(copy).items()
+    assert api.verify(copy.path) == [] and contents(copy) == contents(built)
+    assert (copy.set_aside / "1/images/notes.txt").read_text() == "mine"
+
+
+def test_verify_finds_broken_balance(copy):
+    copy.metadata_file.write_text(copy.metadata_file.read_text().replace(",female,", ",male,"))
+    assert "has changed since it was exported" in api.verify(copy.path)[0]
+    copy.update_manifest(exported=copy.manifest["exported"] | {"metadata_sha256": sha256(copy.metadata_file)})
+    assert api.verify(copy.path) == ["The subjects are not balanced as the recipe asks."]
+    api.build(copy.path)
+    assert api.verify(copy.path) == []
 
 
 def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(built, copy):
@@ -176,7 +193,7 @@ def test_adults_are_duplicates_from_a_similarity_of_0_8(nearest, expected):
 
 def test_a_duplicate_gets_no_children_until_its_twin_is_gone(built, tmp_path):
     row, saved = built.subjects().iloc[0], tmp_path / "candidate.npz"
-    arguments = (Workers(), built.recipe, int(row.seed), Cell(row.race, row.gender))
+    arguments = (Workers(Rig()), built.recipe, int(row.seed), Cell(row.race, row.gender))
     twin = built.candidate_array(row.subject, "embedding")[None]
     candidate, arrays = evaluate(*arguments, twin, saved)
     assert candidate.filtered == "duplicate" and "latents" not in arrays
@@ -206,7 +223,7 @@ def test_exact_rendering_draws_the_same_subjects_with_the_whole_network(recipe, 
     folder = DataSetFolder(tmp_path / "exact")
     assert folder.subjects().equals(built.subjects())
     row = folder.metadata().iloc[0]
-    whole = Generator(parallel=True, exact=True).render(np.load(folder.latents_file(row.subject))[0, 0], 128)
+    whole = MobileGenerator(parallel=True, exact=True).render(np.load(folder.latents_file(row.subject))[0, 0], 128)
     assert np.array_equal(Image.open(folder.path / row.file_name), whole)
     assert not np.array_equal(Image.open(built.path / row.file_name), whole)
 

@@ -81,7 +81,7 @@ def test_a_checkpoint_is_never_run_and_a_wrong_one_is_named(tmp_path):
 
     state = narrow_iresnet(1e-5).state_dict()
     for saved, cause in (
-        ({"state_dict": state, "extra": Trap()}, "running its code"),
+        ({"state_dict": state, "extra": Trap()}, "asks to run code"),
         ({name: value for name, value in state.items() if name != "fc.bias"}, "lacks fc.bias"),
         (state | {"layer2.0.se.weight": torch.ones(1)}, "also has layer2.0.se.weight"),
         (state | {"fc.weight": torch.ones(32, 5)}, "do not fit"),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -5,7 +6,9 @@ import pytest
 from PIL import Image
 
 from explorer.api import Settings
-from explorer.latent.targets import measured
+from explorer.latent.solver import LONGEST_PATH
+from explorer.latent.targets import gaps, measured
+from explorer.preparation import random_settings
 from explorer.readings import COVERINGS, SKIN, coverage, describe
 
 
@@ -110,3 +113,15 @@ def test_bad_settings_get_a_sentence_and_spare_the_old_file(run, tmp_path, optio
     (tmp_path / "face.png").write_text("earlier")
     status, _, error = run("face", "--seed", 5, *options, "-o", tmp_path / "face.png")
     assert status == 1 and cause in error and (tmp_path / "face.png").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_sketch_is_repeatable_bounded_and_nearer_its_target(editor, original, seed):
+    rng = np.random.default_rng(seed)
+    settings, space = replace(random_settings(rng), race=None), editor.space
+    path = editor.sketch(original, settings)
+    assert np.array_equal(path, editor.sketch(original, settings)) and np.array_equal(path[0], original.latent)
+    assert np.isfinite(path).all() and space.population.length(path[-1] - path[0]) <= LONGEST_PATH
+    predicted = original.shot.reading + space.probe(path[-1]) - space.probe(path[0])
+    before, after = (sum(gaps(reading, settings).values()) for reading in (original.shot.reading, predicted))
+    assert after <= max(before / 2, len(settings.asked))

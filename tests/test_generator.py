@@ -11,14 +11,15 @@ import torch
 from explorer.api import ExplorerError, Settings
 from explorer.groups import RACES
 from explorer.models import devices, runtime, store
-from explorer.models.generator import Generator, resized
+from explorer.models.generator import resized
+from explorer.models.mobile_generator import MobileGenerator
 from explorer.models.mobilestylegan import load_synthesis
 from explorer.models.mobilestylegan_weights import makers_graph
 
 
 @pytest.fixture(scope="module")
 def exact():
-    return Generator(exact=True)
+    return MobileGenerator(exact=True)
 
 
 @pytest.fixture(scope="module")
@@ -62,12 +63,12 @@ def likeness(editor, generator, reference):
 
 
 def test_fast_pictures_keep_close_to_exact_ones_in_every_race_and_at_every_age(editor, exact):
-    psnrs, cosines = likeness(editor, Generator(), exact)
+    psnrs, cosines = likeness(editor, MobileGenerator(), exact)
     assert 30 < psnrs.mean() < 60 and cosines.min() > 0.97
 
 
 def test_eight_bits_add_little_to_that(editor, exact):
-    rounded = Generator(precision="int8")
+    rounded = MobileGenerator(precision="int8")
     psnrs, cosines = likeness(editor, rounded, exact)
     assert psnrs.mean() > 30 and cosines.mean() > 0.97
     psnrs, cosines = likeness(editor, rounded, editor.generator)
@@ -75,16 +76,16 @@ def test_eight_bits_add_little_to_that(editor, exact):
 
 
 def test_eight_bits_hold_faces_further_out_than_recipes_draw(editor):
-    rounded, settings = Generator(precision="int8"), Settings(age=1, yaw=40, light=1)
+    rounded, settings = MobileGenerator(precision="int8"), Settings(age=1, yaw=40, light=1)
     latents = [editor.sketch(editor.original(seed, truncation=1), settings)[-1] for seed in range(8)]
     assert min(cv2.PSNR(rounded.render(w), editor.generator.render(w)) for w in latents) > 30
 
 
 def test_the_gpu_path_draws_the_same_faces_in_batches(editor, monkeypatch):
     monkeypatch.setattr(devices, "BATCH", 2)
-    monkeypatch.setattr("explorer.models.generator.CPU", "none, so that torch draws on the CPU")
+    monkeypatch.setattr("explorer.models.mobile_generator.CPU", "none, so that torch draws on the CPU")
     latents = editor.generator.latents(range(3))
-    drawn = Generator(device="cpu").render_many(latents, 128)
+    drawn = MobileGenerator(device="cpu").render_many(latents, 128)
     assert np.abs(np.array(drawn, int) - editor.generator.render_many(latents, 128)).max() <= 1
 
 
@@ -103,7 +104,7 @@ def test_a_gpu_is_chosen_where_there_is_one_and_refused_where_there_is_none(monk
 
 @pytest.mark.skipif(not runtime.has_bf16(), reason="this processor has no bf16")
 def test_bf16_is_the_default_and_stays_close(editor, makers):
-    generator, w = Generator(), makers[0][0]
+    generator, w = MobileGenerator(), makers[0][0]
     assert generator.precision == "bf16" and cv2.PSNR(generator.render(w), editor.generator.render(w)) > 30
 
 
@@ -121,7 +122,7 @@ def test_a_damaged_cached_graph_is_converted_again(editor, tmp_path, monkeypatch
         content = graph.read_bytes()
         (tmp_path / "graphs" / graph.name).write_bytes(content[:5_000_000] + b"damage" + content[5_000_006:])
     monkeypatch.setenv(store.CACHE_VARIABLE, str(tmp_path))
-    assert np.array_equal(Generator(precision="f32").render(w), expected)
+    assert np.array_equal(MobileGenerator(precision="f32").render(w), expected)
 
 
 def test_help_and_scores_load_no_network_runtime(tmp_path):

@@ -44,7 +44,7 @@ def test_a_recipe_saved_on_windows(tmp_path, encoding):
         ("variations.a = { yow = 9 }", "Did you mean yaw"),
         ('variations."../a" = { yaw = 9 }', "cannot be called"),
         ("variations.a = {}", "changes nothing"),
-        ("#" * 200_000, "larger than the limit"),
+        ("#" * 1_100_000, "larger than the limit"),
     ],
     ids=lambda value: value[:30],
 )
@@ -81,3 +81,15 @@ def test_seeds_that_belong_are_dealt_before_any_is_borrowed():
     assert deal(predicted, [black, white]) == {black: [7, 5, 6, 4], white: [0, 1, 2, 3]}
     predicted[7, CHANNELS.index("glasses")] = 5
     assert 7 not in deal(predicted, [black])[black]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_shares_give_exactly_the_subjects_with_each_race_within_one_and_even_by_gender(seed):
+    rng = np.random.default_rng(seed)
+    shares = {str(race): float(rng.uniform(0.1, 5)) for race in rng.choice(RACES, rng.integers(1, 7), replace=False)}
+    recipe = Recipe(subjects=int(rng.integers(2, 300)), races=shares)
+    cells = quotas(recipe)
+    assert sum(cells.values()) == recipe.subjects
+    for race, share in shares.items():
+        female, male = cells[race, "female"], cells[race, "male"]
+        assert abs(female - male) <= 1 and abs(female + male - recipe.subjects * share / sum(shares.values())) <= 1

@@ -8,7 +8,7 @@ import typer
 from sklearn.linear_model import Ridge
 from tqdm import tqdm
 
-from explorer.models.generator import Generator
+from explorer.models.mobile_generator import MobileGenerator
 from training.faces import saved_face
 from training.teachers import Teachers
 
@@ -21,7 +21,7 @@ def labelled(work: Path, teachers: Teachers, name: str, seeds: range, latents: n
     table = work / f"faces-generated-{name}.parquet"
     if table.exists():
         return pd.read_parquet(table)
-    generator, rows = Generator(), []
+    generator, rows = MobileGenerator(), []
     for seed, w in zip(tqdm(seeds, mininterval=20), latents, strict=True):
         image = generator.render(w)
         if (landmarks := teachers.landmarks(image)) is not None:
@@ -36,7 +36,7 @@ def labelled(work: Path, teachers: Teachers, name: str, seeds: range, latents: n
 def main(work: Path, teachers: Path, people: int = 3500) -> None:
     rng, labellers = np.random.default_rng(0), Teachers(teachers)
     seeds = range(FIRST_SEED, FIRST_SEED + people)
-    latents = Generator().latents(seeds)
+    latents = MobileGenerator().latents(seeds)
     centre = latents.mean(0)
     latents = centre + rng.uniform(0.6, 1, (people, 1)) * (latents - centre)
     plain = labelled(work, labellers, "plain", seeds, latents)

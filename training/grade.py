@@ -10,11 +10,13 @@ import typer
 
 from explorer import pictures
 from explorer.benchmark.metrics import Scores, summarise
+from explorer.errors import ExplorerError
 from explorer.models.alignment import align
 from explorer.models.camera import Camera
-from explorer.models.generator import Generator
+from explorer.models.detector import main_face
 from explorer.models.locator import Locator
 from explorer.models.meter import Meter
+from explorer.models.mobile_generator import MobileGenerator
 from explorer.models.recognizer import BUILT_IN, load_recognizer
 from explorer.models.runtime import parallel_map
 from explorer.readings import describe
@@ -31,8 +33,10 @@ def with_crops(path: Path, every: int = 1) -> pd.DataFrame:
 
     def crop(jpeg: bytes) -> np.ndarray | None:
         image = pictures.decode(jpeg)
-        landmarks = locator.in_photograph(image)
-        return None if landmarks is None else align(image, landmarks)
+        try:
+            return align(image, main_face(locator.in_photograph(image), image, "the picture"))
+        except ExplorerError:
+            return None
 
     return table.assign(crop=list(parallel_map(crop, table["jpeg"])))
 
@@ -82,7 +86,7 @@ def grade_meter(grading: Path, every: int = 1) -> dict:
 
 
 def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
-    camera = Camera(Generator(parallel=True))
+    camera = Camera(MobileGenerator(parallel=True))
     latents = camera.generator.latents(range(FRESH_SEED, FRESH_SEED + faces))
     shots = list(parallel_map(camera.shoot, latents))
     ours = describe(np.stack([shot.reading for shot in shots]))

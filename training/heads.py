@@ -12,8 +12,9 @@ from tqdm import tqdm
 
 from explorer.editor import Editor
 from explorer.files import cached_arrays
-from explorer.models import runtime
-from explorer.models.generator import HEAD_TRUNKS, head_weights
+from explorer.models import runtime, store
+from explorer.models.generator import DEFAULT_GENERATOR
+from explorer.models.mobile_generator import HEAD_TRUNKS, head_weights
 from explorer.models.mobilestylegan import Head, Synthesis, load_synthesis
 from explorer.models.mobilestylegan_weights import HEAD_SIZE
 from training.edited import CHUNK, chunk_latents
@@ -117,7 +118,7 @@ def fit(name: str, synthesis: Synthesis, chunks: list[dict[str, np.ndarray]], st
 
 def main(work: Path, faces: int = 4000, steps: int = 12_000) -> None:
     editor = Editor(parallel=True)
-    synthesis = load_synthesis(editor.generator.wheel)
+    synthesis = load_synthesis(store.fetch(DEFAULT_GENERATOR))
     chunks = examples(work, editor, synthesis, faces)
     for name in HEAD_TRUNKS:
         fit(name, synthesis, chunks, steps, work / f"{name}-head.pt")

@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 import torch
 import typer
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from explorer.models import store
@@ -17,40 +15,10 @@ from training import tutor
 from training.edited import load_edited
 from training.faces import read_rgb
 from training.loop import train
-from training.networks import activation, as_batch, conv, export, imagenet_scaled
+from training.networks import activation, as_batch, conv, export
+from training.resnet import Trunk
 
-BACKBONE = "timm/resnet18.a1_in1k"
 BATCH, HELD_OUT = 64, 400
-
-
-class Residual(nn.Module):
-    """Under the names that the published weights have."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        stride = outputs // inputs
-        self.conv1, self.bn1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs)
-        self.conv2, self.bn2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), nn.BatchNorm2d(outputs)
-        shrink = nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
-        self.downsample = shrink if stride > 1 else nn.Identity()
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (self.downsample(x) + self.bn2(self.conv2(self.bn1(self.conv1(x)).relu()))).relu()
-
-
-class Trunk(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-        self.layer1 = nn.Sequential(Residual(64, 64), Residual(64, 64))
-        self.layer2 = nn.Sequential(Residual(64, 128), Residual(128, 128))
-        self.layer3 = nn.Sequential(Residual(128, 256))
-        published = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
-        self.load_state_dict({name: published[name] for name in self.state_dict()})
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = nn.functional.max_pool2d(self.bn1(self.conv1(imagenet_scaled(x))).relu(), 3, 2, 1)
-        return self.layer3(self.layer2(self.layer1(x)))
 
 
 def main(work: Path, steps: int = 1200) -> None:

@@ -86,11 +86,11 @@ def exported_weights(path: Path) -> dict[str, Tensor]:
     }
 
 
-def export(model: nn.Module, side: int, outputs: list[str], path: Path) -> None:
+def export(model: nn.Module, side: int, outputs: list[str], path: Path, channels: int = 3) -> None:
     """Write ONNX with any batch size. Weights are stored as float16 and computed as float32."""
     buffer = io.BytesIO()
     axes = {name: {0: "batch"} for name in ["data", *outputs]}
-    example = (torch.zeros(1, 3, side, side),)
+    example = (torch.zeros(1, channels, side, side),)
     torch.onnx.export(
         model.eval(),
         example,

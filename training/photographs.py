@@ -9,7 +9,7 @@ import pandas as pd
 import typer
 from tqdm import tqdm
 
-from explorer.models.alignment import similarity_transform
+from explorer.models.alignment import portrait_transform
 from training.faces import LANDMARK_COLUMNS, landmarks_of, read_rgb
 from training.teachers import Teachers
 
@@ -52,14 +52,7 @@ def utkface_rows(folder: Path, held_out: set[str]) -> list[dict]:
 
 
 def in_generator_frame(image: np.ndarray, landmarks: np.ndarray, size: int = 192) -> np.ndarray:
-    """FFHQ's alignment, from the eyes and the mouth. Points are complex numbers, x + iy."""
-    left_eye, right_eye, _, *corners = landmarks @ [1, 1j]
-    across, down = right_eye - left_eye, np.mean(corners) - (left_eye + right_eye) / 2
-    half_side = across - 1j * down
-    half_side *= max(2 * abs(across), 1.8 * abs(down)) / abs(half_side)
-    edges = (left_eye + right_eye) / 2 + 0.1 * down + np.array([-half_side, half_side])
-    matrix = similarity_transform(np.column_stack([edges.real, edges.imag]), np.array([[0, 0.5], [1, 0.5]]) * size)
-    return cv2.warpAffine(image, matrix, (size, size), borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(image, portrait_transform(landmarks, size), (size, size), borderMode=cv2.BORDER_REPLICATE)
 
 
 def with_pose_and_expression(faces: pd.DataFrame, teachers: Teachers) -> pd.DataFrame:

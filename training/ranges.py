@@ -6,7 +6,9 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from explorer.editor import Editor
-from explorer.models.generator import EIGHT_BIT_RANGES, HEAD_TRUNKS
+from explorer.models import store
+from explorer.models.generator import DEFAULT_GENERATOR
+from explorer.models.mobile_generator import EIGHT_BIT_RANGES, HEAD_TRUNKS
 from explorer.models.mobilestylegan import load_synthesis
 from training.edited import chunk_latents
 
@@ -19,7 +21,7 @@ FACES_HELD, HEADROOM = 0.97, 1.15
 
 def main() -> None:
     editor = Editor()
-    synthesis = load_synthesis(editor.generator.wheel)
+    synthesis = load_synthesis(store.fetch(DEFAULT_GENERATOR))
     mixes = {name: synthesis.get_submodule(f"{name}.mix") for name in LAYERS}
     seen: dict[nn.Module, list[Tensor]] = {mix: [] for mix in mixes.values()}
 

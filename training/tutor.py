@@ -1,5 +1,6 @@
 """The tutor: SigLIP, which labels edited faces for the meter and the lookout."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -60,11 +61,10 @@ def demographics(work: Path, faces: pd.DataFrame) -> np.ndarray:
 
 
 @torch.no_grad()
-def coverings(work: Path, faces: pd.DataFrame) -> np.ndarray:
-    """The evidence for each covering from captions alone, in logits above the typical face's."""
+def caption_evidence(seen: np.ndarray, words: Iterable[tuple[str, ...]]) -> np.ndarray:
+    """From the backbone's features, a column for each set of captions' endings, in logits above the typical face's."""
     from transformers import AutoTokenizer, SiglipTextModel
 
-    seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "tutor" / whole_picture.__name__)
     tokenizer = AutoTokenizer.from_pretrained(BACKBONE)
     reader = SiglipTextModel.from_pretrained(BACKBONE, use_safetensors=True)
 
@@ -74,5 +74,10 @@ def coverings(work: Path, faces: pd.DataFrame) -> np.ndarray:
         tokens = tokenizer(captions, padding="max_length", max_length=64, return_tensors="pt")
         return LOGIT_SCALE * normalize(seen[:, :WIDTH]) @ normalize(reader(**tokens).pooler_output.numpy()).mean(0)
 
-    evidence = np.column_stack([fit(COVERING_WORDS[name]) for name in COVERINGS]) - fit(("",))[:, None]
+    evidence = np.column_stack(list(map(fit, words))) - fit(("",))[:, None]
     return evidence - np.median(evidence, axis=0)
+
+
+def coverings(work: Path, faces: pd.DataFrame) -> np.ndarray:
+    seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "tutor" / whole_picture.__name__)
+    return caption_evidence(seen, [COVERING_WORDS[name] for name in COVERINGS])

@@ -21,7 +21,7 @@ class TooLittleError(Exception):
     """The data set lacks what a finding is about."""
 
 
-def _verdict(held: bool, contradicted: bool) -> str:
+def verdict(held: bool, contradicted: bool) -> str:
     return CONTRADICTED if contradicted else HELD if held else UNDECIDED
 
 
@@ -29,7 +29,7 @@ def _number(figure: str, value: float, sign: str = "") -> str:
     return f"{value * 100:{sign}z.2f}" if figure == EER else f"{value:{sign}z.3f}"
 
 
-def _change(figure: str, change: Estimate) -> str:
+def change_in_words(figure: str, change: Estimate) -> str:
     value, low, high = (_number(figure, each, "+").replace("-", "−") for each in change[:3])
     return f"{value}{' points' * (figure == EER)} ({low} to {high})"
 
@@ -55,12 +55,12 @@ def _mated_scores_stay(evaluation: Evaluation) -> Finding:
     margin = HARDLY * (adult.value - _estimate(evaluation, "non_mated_mean", Group(ADULT)).value)
     shifts = dict(zip(_ages(evaluation)[1:], (difference(child, adult) for child in children), strict=True))
     furthest = max(shifts, key=lambda age: abs(shifts[age].value))
-    return _verdict(
+    return verdict(
         all(-margin < shift.low and shift.high < margin for shift in shifts.values()),
         any(shift.low > margin or shift.high < -margin for shift in shifts.values()),
     ), (
         f"The mated mean is {adult.value:.3f} for adults, and moves most at {display_name(furthest)}, by "
-        f"{_change('mated_mean', shifts[furthest])}. Within ±{margin:.3f} counts as hardly moving."
+        f"{change_in_words('mated_mean', shifts[furthest])}. Within ±{margin:.3f} counts as hardly moving."
     )
 
 
@@ -70,9 +70,10 @@ def _rises(figure: str, title: str) -> Callable[[Evaluation], Finding]:
         youngest, unit = list(by_age)[-1], "%" * (figure == EER)
         rise = difference(by_age[youngest], by_age[ADULT])
         falls = [age for older, age in pairwise(by_age) if difference(by_age[age], by_age[older]).high < 0]
-        return _verdict(rise.low > 0, rise.high < 0 or bool(falls)), (
+        return verdict(rise.low > 0, rise.high < 0 or bool(falls)), (
             f"The {title} goes from {_number(figure, by_age[ADULT].value)}{unit} for adults to "
-            f"{_number(figure, by_age[youngest].value)}{unit} at {display_name(youngest)}: {_change(figure, rise)}."
+            f"{_number(figure, by_age[youngest].value)}{unit} at {display_name(youngest)}: "
+            f"{change_in_words(figure, rise)}."
             + (f" It clearly falls on reaching {', '.join(map(display_name, falls))}." if falls else "")
         )
 
@@ -88,19 +89,19 @@ def _eer_gap(evaluation: Evaluation, ages: Iterable[str], split: str, first: str
 def _females_fare_worse(evaluation: Evaluation) -> Finding:
     infants = [age for age in _ages(evaluation) if age_span(age)[1] <= INFANT_AGE]
     older = _eer_gap(evaluation, (age for age in _ages(evaluation) if age not in infants), "gender", "female", "male")
-    text = f"Above the age of {INFANT_AGE}, the female EER minus the male averages {_change(EER, older)}."
+    text = f"Above the age of {INFANT_AGE}, the female EER minus the male averages {change_in_words(EER, older)}."
     if not infants:
-        return _verdict(older.low > 0, older.high < 0), text
+        return verdict(older.low > 0, older.high < 0), text
     youngest = _eer_gap(evaluation, infants, "gender", "female", "male")
-    text += f" Up to that age it is {_change(EER, youngest)}."
-    return _verdict(older.low > 0, older.high < 0 or youngest.low > 0), text
+    text += f" Up to that age it is {change_in_words(EER, youngest)}."
+    return verdict(older.low > 0, older.high < 0 or youngest.low > 0), text
 
 
 def _races_fare_worse(evaluation: Evaluation) -> Finding:
     gaps = {races: _eer_gap(evaluation, _ages(evaluation), "race", *races) for races in product(WORSE_OFF, BETTER_OFF)}
-    parts = (f"{' minus '.join(map(display_name, races))}, {_change(EER, gap)}" for races, gap in gaps.items())
-    verdict = _verdict(all(gap.low > 0 for gap in gaps.values()), any(gap.high < 0 for gap in gaps.values()))
-    return verdict, f"Differences in EER, averaged over the ages: {'; '.join(parts)}."
+    parts = (f"{' minus '.join(map(display_name, races))}, {change_in_words(EER, gap)}" for races, gap in gaps.items())
+    outcome = verdict(all(gap.low > 0 for gap in gaps.values()), any(gap.high < 0 for gap in gaps.values()))
+    return outcome, f"Differences in EER, averaged over the ages: {'; '.join(parts)}."
 
 
 def _likeness_lasts(evaluation: Evaluation) -> Finding:
@@ -108,7 +109,7 @@ def _likeness_lasts(evaluation: Evaluation) -> Finding:
     if not rows:
         raise TooLittleError("This data set has too few ages or subjects.")
     weakest = min(rows, key=lambda row: row["correlation"])
-    return _verdict(
+    return verdict(
         all(row["correlation_low"] > CORRELATED for row in rows),
         any(row["correlation_high"] < CORRELATED for row in rows),
     ), (
@@ -139,13 +140,13 @@ FINDINGS = (
 def findings(evaluation: Evaluation) -> Iterator[dict[str, str]]:
     for claim, published, test in FINDINGS:
         try:
-            verdict, evidence = test(evaluation)
+            outcome, evidence = test(evaluation)
         except TooLittleError as error:
-            verdict, evidence = UNDECIDED, str(error)
+            outcome, evidence = UNDECIDED, str(error)
         yield {
             "recognizer": evaluation.system.name,
             "finding": claim,
-            "verdict": verdict,
+            "verdict": outcome,
             "evidence": evidence,
             "published": published,
         }

@@ -18,8 +18,8 @@ from explorer.benchmark.score_files import PYEER_FILES
 from explorer.benchmark.systems import System
 from explorer.dataset.folder import DataSetFolder
 from explorer.errors import ExplorerError
-from explorer.files import read_versioned_json, sha256, write_versioned_json
-from explorer.models.recognizer import Recognizer, load_recognizer, load_recorded, safe_name
+from explorer.files import read_versioned_json, safe_name, sha256, write_versioned_json
+from explorer.models.recognizer import Recognizer, load_recognizer, load_recorded
 from explorer.progress import Progress
 
 RECORD_FORMAT = 1

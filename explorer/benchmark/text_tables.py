@@ -15,6 +15,8 @@ from explorer.errors import ExplorerError
 from explorer.files import open_text
 
 LARGEST_FILE = 4_000_000_000
+# Of tables that people type, or that have a row for each photograph.
+LARGEST_LIST = 50_000_000
 HEADER_WITHIN, LONGEST_LINE = 20, 200_000
 CELLS_AT_ONCE = 2_000_000
 FAILURE_WORDS = ("", "nan", "-nan", "-inf", "na", "n/a", "#n/a", "none", "null", "fail", "failed", "fte", "fta")

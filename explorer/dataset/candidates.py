@@ -13,7 +13,7 @@ from explorer import pictures
 from explorer.dataset.balancing import Cell
 from explorer.dataset.folder import DUPLICATE, DataSetFolder
 from explorer.dataset.recipe import Recipe
-from explorer.dataset.variations import REFERENCE
+from explorer.dataset.variations import REFERENCE, Variation
 from explorer.dataset.workers import Workers
 from explorer.editor import Editor, Face
 from explorer.files import cached_arrays
@@ -52,24 +52,28 @@ class Candidate:
     reasons: list[str]
 
 
-def reference_settings(group: str, race: str) -> Settings:
+def reference_settings(recipe: Recipe, group: str, race: str) -> Settings:
     """An adult keeps their own age; the others take the middle of their group."""
     age = None if group == ADULT else middle_age(group)
-    return dataclasses.replace(NEUTRAL, age=age, race=race)
+    return dataclasses.replace(NEUTRAL, age=age, race=race, sliders=recipe.settings_of(Variation()).sliders)
 
 
 def asked_settings(recipe: Recipe, group: str, race: str, repaired: dict[str, dict[str, Any]]) -> dict[str, Settings]:
     """Of each picture at one age. `repaired` has the settings that reviewers chose instead."""
-    reference = dataclasses.replace(reference_settings(group, race), **repaired.get(REFERENCE, {}))
+    reference = dataclasses.replace(reference_settings(recipe, group, race), **repaired.get(REFERENCE, {}))
     return {
-        name: dataclasses.replace(reference, **variation.settings().asked | repaired.get(name, {}))
+        name: dataclasses.replace(
+            reference,
+            sliders=recipe.settings_of(variation).sliders,
+            **variation.settings().asked | repaired.get(name, {}),
+        )
         for name, variation in recipe.pictures.items()
     }
 
 
 def picture_latents(editor: Editor, recipe: Recipe, reference: Face) -> np.ndarray:
     """The reference's own, and its probes'."""
-    ends = [editor.sketch(reference, variation.settings(), recipe.edits)[-1] for variation in recipe.pictures.values()]
+    ends = [editor.sketch(reference, recipe.settings_of(each), recipe.edits)[-1] for each in recipe.pictures.values()]
     return np.array(ends, np.float32)
 
 
@@ -90,10 +94,10 @@ def is_duplicate(embedding: np.ndarray, adults: np.ndarray) -> bool:
 def _references(editor: Editor, recipe: Recipe, adult: Face, race: str) -> dict[str, Face]:
     references = {ADULT: adult}
     for group in recipe.age_groups[1:]:
-        settings = reference_settings(group, race)
+        settings = reference_settings(recipe, group, race)
         if recipe.edits != "solved":
             # The study moves race and pose once, and then steps along the age boundary alone.
-            settings = Settings(age=settings.age)
+            settings = Settings(age=settings.age, sliders=settings.sliders)
         references[group] = editor.edit(adult, settings, recipe.edits)
     return references
 
@@ -126,7 +130,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
     if candidate.filtered:
         return as_stored(candidate)
 
-    adult = editor.edit(original, reference_settings(ADULT, cell.race), recipe.edits)
+    adult = editor.edit(original, reference_settings(recipe, ADULT, cell.race), recipe.edits)
     moved = editor.sketch(original, Settings(race=cell.race), recipe.edits)[-1] - original.latent
     candidate = dataclasses.replace(candidate, race_shift=round(float(editor.space.population.length(moved)), 3))
     if age_of(adult.shot.reading) < ADULT_AGE:

@@ -9,6 +9,7 @@ from explorer.dataset.variations import REFERENCE
 from explorer.files import write_file
 from explorer.groups import display_name
 from explorer.latent.settings import NUMERIC
+from explorer.models.generator import DEFAULT_GENERATOR
 
 
 def _spread(values: pd.Series) -> str:
@@ -71,6 +72,8 @@ def write_card(folder: DataSetFolder) -> None:
         "card.md",
         version=__version__,
         recipe=folder.recipe,
+        generator=folder.generator_name,
+        is_default=folder.generator_name == DEFAULT_GENERATOR,
         balance=balance_note(folder.recipe),
         reviewed=any(folder.binding(folder.reviews.current()).values()),
         references=_references(metadata),

@@ -44,7 +44,7 @@ def time_a_shot(editor: Editor) -> float:
 
 def estimate(recipe: Recipe, seconds_a_shot: float) -> Estimate:
     a_render = EXACT_SHOT if recipe.rendering == "exact" else LARGE_SHOT if recipe.size > HEAD_SIZE else 1
-    renders = a_render * len({each.settings() for each in recipe.pictures.values()})
+    renders = a_render * len(set(map(recipe.settings_of, recipe.pictures.values())))
     planning = RENDERS_TO_PLAN_A_REFERENCE if recipe.edits == "solved" else 1.5
     return Estimate(
         recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot * SAVING_AND_SCORING,

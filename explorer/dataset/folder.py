@@ -1,22 +1,31 @@
 """A data set's folder: where everything lies, who may write to it, and what state it is in."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import pandas as pd
 
 from explorer.dataset.recipe import Recipe, load_recipe
 from explorer.dataset.reviews import ACCEPT, Review, Reviews
+from explorer.editor import Rig
 from explorer.errors import ExplorerError
-from explorer.files import PARTIAL_SUFFIX, files_under, read_versioned_json, sha256, write_file, write_versioned_json
+from explorer.files import (
+    check_unused,
+    files_under,
+    listed_results,
+    locked,
+    read_versioned_json,
+    sha256,
+    write_file,
+    write_versioned_json,
+)
 from explorer.groups import GENDERS, RACES
+from explorer.models.generator import DEFAULT_GENERATOR
 
 FORMAT = 1
 MANIFEST = "face-explorer.json"
@@ -40,10 +49,6 @@ REPEATED_TEXT: dict[str, Any] = dict.fromkeys(("subject", "age_group", "variatio
 REPEATED_TEXT |= dict.fromkeys(("race", "measured_race"), pd.CategoricalDtype(RACES))
 REPEATED_TEXT |= dict.fromkeys(("gender", "measured_gender"), pd.CategoricalDtype(GENDERS))
 SUBJECTS_A_PART = 250
-RESULT_NAME = r"(paper/)?\w[\w. -]*\.(csv|html|pdf|tex)"
-LOCK = ".lock"
-# File managers leave these in a folder that a person takes for empty.
-LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
 
 
 def image_name(group: str, subject: str, file: str) -> str:
@@ -56,10 +61,13 @@ class DataSetFolder:
         self.work = self.path / ".work"
         # Kept out of the export proper, because it holds paths on this machine.
         self.recognizers_file = self.work / "recognizers.json"
+        self._rig_file = self.work / "generator.json"
         self.recipe_file = self.path / "recipe.toml"
         self.metadata_file = self.path / "metadata.csv"
         self.subjects_file = self.path / "subjects.csv"
         self.card_file = self.path / "README.md"
+        self.croissant_file = self.path / "croissant.json"
+        self.set_aside = self.path / ".set-aside"
         self.results = self.path / "benchmark"
         self.metrics_file = self.results / "metrics.csv"
         self.report_file = self.results / "report.html"
@@ -120,42 +128,35 @@ class DataSetFolder:
 
     def check_free(self) -> None:
         """Refuses a folder that holds anything but a data set."""
-        if self.path.exists() and not self.path.is_dir():
-            raise ExplorerError(f"{self.path} is a file, not a folder.")
-        if self.path.exists() and not self.exists:
-            others = [
-                entry for entry in self.path.iterdir() if entry.name not in LITTER and entry.suffix != PARTIAL_SUFFIX
-            ]
-            if others:
-                raise ExplorerError(
-                    f"{self.path} already holds other files ({others[0].name}), so nothing was written. "
-                    "Choose a new or empty folder."
-                )
+        if not self.exists:
+            check_unused(self.path)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         self.check_free()
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / LOCK, timeout=0)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise ExplorerError(f"Another build or benchmark is running in {self.path}.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+        return locked(self.path, "build or benchmark")
 
-    def begin(self, recipe: Recipe, models: dict[str, str]) -> None:
+    def begin(self, recipe: Recipe, models: dict[str, str], generator: str) -> None:
         """Starts a data set, or checks that it is the one already here."""
         if not self.exists:
             manifest = {"synthetic": True, "recipe": recipe.model_dump(exclude_none=True), "models": models}
-            write_versioned_json(self.path / MANIFEST, manifest | {"exported": None}, FORMAT)
+            write_versioned_json(self.path / MANIFEST, manifest | {"generator": generator, "exported": None}, FORMAT)
         self.check_recipe(recipe)
         if changed := [name for name, digest in self.manifest["models"].items() if models.get(name) != digest]:
             raise ExplorerError(f"{self.path} was begun with a different {', '.join(changed)}. Choose a new folder.")
         if not self.recipe_file.exists():
             write_file(self.recipe_file, recipe.to_toml())
+
+    @property
+    def generator_name(self) -> str:
+        return self.manifest.get("generator", DEFAULT_GENERATOR)
+
+    def remember(self, rig: Rig) -> None:
+        write_versioned_json(self._rig_file, {"generator": rig.generator, "boundaries": rig.boundaries}, FORMAT)
+
+    def completed(self, rig: Rig) -> Rig:
+        """With the generator and boundaries of the last build, where none are named."""
+        last = read_versioned_json(self._rig_file, FORMAT) if self._rig_file.exists() else {}
+        return rig._replace(**{name: getattr(rig, name) or value for name, value in last.items()})
 
     def candidates(self) -> pd.DataFrame:
         """The last plan's table."""
@@ -186,8 +187,7 @@ class DataSetFolder:
     def result_files(self) -> list[Path]:
         """Those that the last benchmark wrote, and not any that a person put beside them."""
         names = self.manifest.get("results", [self.metrics_file.name, "det.csv", self.report_file.name])
-        # A manifest may come from someone else, and these files get removed.
-        return [self.results / name for name in names if re.fullmatch(RESULT_NAME, name)]
+        return listed_results(self.results, names)
 
     def remove_results(self) -> None:
         """The metrics go first, because they stand for the whole."""
@@ -230,10 +230,10 @@ class DataSetFolder:
         """Text that repeats is held once, so some `columns` of millions of rows take little memory."""
         return pd.read_csv(self._checked_metadata(), usecols=columns, dtype=REPEATED_TEXT)
 
-    def metadata_parts(self, columns: list[str]) -> Iterator[pd.DataFrame]:
-        """A few hundred subjects' rows at a time."""
-        a_subject = self.recipe.image_count // self.recipe.subjects
-        with pd.read_csv(self._checked_metadata(), usecols=columns, chunksize=SUBJECTS_A_PART * a_subject) as parts:
+    def metadata_parts(self, columns: list[str] | None, subjects: int | None = None) -> Iterator[pd.DataFrame]:
+        """So many `subjects`' rows at a time, or a few hundred's."""
+        rows = (subjects or SUBJECTS_A_PART) * self.recipe.image_count // self.recipe.subjects
+        with pd.read_csv(self._checked_metadata(), usecols=columns, chunksize=rows) as parts:
             yield from parts
 
     def subjects(self) -> pd.DataFrame:

@@ -2,22 +2,25 @@
 
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from explorer.dataset.variations import REFERENCE, VARIATION_SETS, Variation
 from explorer.editor import TRUNCATION, Method
 from explorer.errors import ExplorerError, check_choice, suggestion
 from explorer.files import check_format, read_text
 from explorer.groups import ADULT, AGE_GROUPS, RACES, age_span
+from explorer.latent.settings import Settings
+from explorer.latent.sliders import Slider, load_slider
 from explorer.models.generator import LARGEST_SEED, LARGEST_SIZE, SMALLEST_SIZE
 
 FORMAT = 1
 MOST_SUBJECTS = 20_000
-LARGEST_FILE = 100_000
+LARGEST_FILE = 1_000_000
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "hard": {"variations": "hard"},
@@ -42,6 +45,8 @@ class Recipe(BaseModel):
         dict.fromkeys(RACES, 1.0), min_length=1
     )
     variations: dict[str, Variation] = Field(VARIATION_SETS["paper"], min_length=1, max_length=100)
+    sliders: list[Slider] | None = Field(None, max_length=10)
+    hold: list[str] | None = None
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -91,9 +96,26 @@ class Recipe(BaseModel):
     @classmethod
     def _real_variations(cls, variations: dict[str, Variation]) -> dict[str, Variation]:
         for name, variation in variations.items():
-            if variation == Variation():
+            if variation.model_copy(update={"sliders": None}) == Variation() and not any(
+                (variation.sliders or {}).values()
+            ):
                 raise ExplorerError(f"The variation {name} changes nothing, so it would only flatter the mated scores.")
         return variations
+
+    @model_validator(mode="after")
+    def _known_sliders(self) -> "Recipe":
+        names = [slider.name for slider in self.sliders or ()]
+        if len(set(names)) < len(names):
+            raise ExplorerError("Two of the recipe's sliders have the same name.")
+        for name in (*(self.hold or ()), *(name for each in self.variations.values() for name in each.sliders or ())):
+            if name not in names:
+                raise ExplorerError(f"The recipe uses a slider called {name!r}, but lists no such file under sliders.")
+        return self
+
+    def settings_of(self, variation: Variation) -> Settings:
+        amounts = dict.fromkeys(self.hold or (), 0.0) | (variation.sliders or {})
+        sliders = {slider: amounts[slider.name] for slider in self.sliders or () if slider.name in amounts}
+        return replace(variation.settings(), sliders=sliders)
 
     @property
     def pictures(self) -> dict[str, Variation]:
@@ -132,4 +154,6 @@ def load_recipe(source: str | Path) -> Recipe:
     if not fields:
         raise ExplorerError(f"{path} is empty: it sets nothing.")
     check_format(path, fields.pop("format", FORMAT), FORMAT)
+    if isinstance(sliders := fields.get("sliders"), list):
+        fields["sliders"] = [load_slider(path.parent / each) if isinstance(each, str) else each for each in sliders]
     return Recipe(**fields)

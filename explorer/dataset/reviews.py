@@ -122,24 +122,24 @@ def _now() -> str:
 
 class Reviews:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
 
     @contextmanager
     def _database(self, writing: bool) -> Iterator[tuple[sqlite3.Connection, int]]:
         """In one transaction, with its format. Reading never changes the file."""
-        place = self._path if writing or self._path.exists() else ":memory:"
+        place = self.path if writing or self.path.exists() else ":memory:"
         try:
             with closing(sqlite3.connect(place, timeout=30)) as database, database:
                 database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 (version,) = database.execute("PRAGMA user_version").fetchone()
-                check_format(self._path, version, FORMAT)
+                check_format(self.path, version, FORMAT)
                 if writing and version < FORMAT:
                     for statement in (each for statements in MIGRATIONS[version:] for each in statements):
                         database.execute(statement)
                     database.execute(f"PRAGMA user_version = {FORMAT}")
                 yield database, version
         except sqlite3.Error as error:
-            raise ExplorerError(f"The review in {self._path} could not be used: {error}.") from error
+            raise ExplorerError(f"The review in {self.path} could not be used: {error}.") from error
 
     def _add(self, table: str, rows: list[tuple[Any, ...]]) -> None:
         with self._database(writing=True) as (database, _):
@@ -183,6 +183,21 @@ class Reviews:
             query = f"{NEWEST_REPAIRS} AND subject = ? AND age_group = ?"
             row = database.execute(query, (subject, age_group)).fetchone() if version > 1 else None
         return row and _repair(*row[2:])
+
+    def anonymous(self) -> bytes:
+        """The file with every decision, but with no notes, and with numbers for the reviewers' names."""
+        with closing(sqlite3.connect(":memory:")) as copy:
+            with self._database(writing=False) as (database, version):
+                database.backup(copy)
+            tables = ("decisions", "repairs", "audits") if version > 1 else ()
+            numbers = {"": ""}
+            copy.create_function("numbered", 1, lambda name: numbers.setdefault(name, f"reviewer {len(numbers)}"))
+            for table in tables:
+                notes = ", note = ''" * (table == "decisions")
+                copy.execute(f"UPDATE {table} SET reviewer = numbered(reviewer){notes}")
+            # Rebuilt, because the old text would linger in free pages.
+            copy.executescript("VACUUM")
+            return copy.serialize()
 
     def audits(self, plan: str) -> list[bool]:
         """Whether each audited picture was poor."""

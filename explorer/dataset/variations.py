@@ -1,10 +1,13 @@
 """The probes made from each reference."""
 
+from typing import Annotated
+
 import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from explorer.latent.settings import Settings
+from explorer.latent.sliders import FURTHEST
 from explorer.models.generator import resized
 
 REFERENCE = "reference"
@@ -19,6 +22,8 @@ class Variation(BaseModel):
     pitch: float | None = None
     smile: float | None = None
     light: float | None = None
+    sliders: dict[str, Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]] | None = None
+    """Amounts, by the names of the recipe's sliders."""
     blur: float | None = Field(default=None, gt=0, le=16)
     """The Gaussian's sigma, in pixels of a 256 px picture."""
     resolution: int | None = Field(default=None, ge=16, le=1024)
@@ -31,6 +36,7 @@ class Variation(BaseModel):
         return self
 
     def settings(self) -> Settings:
+        """`Recipe.settings_of` adds the sliders."""
         return Settings(yaw=self.yaw, pitch=self.pitch, smile=self.smile, light=self.light)
 
     @property

@@ -1,28 +1,34 @@
 """Checks an export against its own records."""
 
+import hashlib
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
 from explorer.dataset.balancing import quotas
-from explorer.dataset.folder import LITTER, DataSetFolder
+from explorer.dataset.folder import DataSetFolder
 from explorer.errors import ExplorerError
-from explorer.files import files_under, sha256
+from explorer.files import LITTER, files_under, sha256
+from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, tracked
 
 
+def _fault(folder: DataSetFolder, name: str, checksum: str | None) -> list[str]:
+    if not (path := folder.path / name).is_file():
+        return [f"{name} is missing."]
+    return [f"{name} has changed."] if checksum and sha256(path) != checksum else []
+
+
 def _spoilt_images(folder: DataSetFolder, progress: Progress) -> list[str]:
-    listed = (row for part in folder.metadata_parts(["file_name", "sha256"]) for row in part.itertuples())
-    problems = []
-    for row in tracked(listed, "Checking images", folder.recipe.image_count, progress):
-        if not (path := folder.path / str(row.file_name)).is_file():
-            problems.append(f"{row.file_name} is missing.")
-        elif sha256(path) != row.sha256:
-            problems.append(f"{row.file_name} has changed.")
-    return problems
+    a_subject = folder.recipe.image_count // folder.recipe.subjects
+    parts = (part.to_numpy() for part in folder.metadata_parts(["file_name", "sha256"]))
+    subjects = (rows[first : first + a_subject] for rows in parts for first in range(0, len(rows), a_subject))
+    found = parallel_map(lambda rows: [text for row in rows for text in _fault(folder, *row)], subjects)
+    return [text for texts in tracked(found, "Checking images", folder.recipe.subjects, progress) for text in texts]
 
 
-def _strays(folder: DataSetFolder, subjects: set[str]) -> list[str]:
+def strays(folder: DataSetFolder, subjects: set[str]) -> list[Path]:
+    """Files among the images that are not the data set's, named from its top."""
     # A folder's files come together, so its names are made once.
     image_names = lru_cache(1)(folder.image_names)
 
@@ -32,9 +38,31 @@ def _strays(folder: DataSetFolder, subjects: set[str]) -> list[str]:
         return name.name in LITTER or (is_shard and name.as_posix() in image_names(subject, group))
 
     present = (path.relative_to(folder.path) for path in files_under(folder.path / "images"))
-    return sorted(
-        f"{name.as_posix()} is not part of the data set. Move it out." for name in present if not belongs(name)
-    )
+    return sorted(name for name in present if not belongs(name))
+
+
+def latents_checksum(folder: DataSetFolder, subjects: list[str]) -> str:
+    return hashlib.sha256("".join(sha256(folder.latents_file(name)) for name in sorted(subjects)).encode()).hexdigest()
+
+
+def _other_files(folder: DataSetFolder, subjects: list[str]) -> list[str]:
+    """An export from before these checksums were kept is only checked for missing files."""
+    exported, checksums = folder.manifest["exported"], folder.manifest.get("result_checksums", {})
+    expected = [folder.card_file, folder.recipe_file, *[folder.croissant_file] * ("latents_sha256" in exported)]
+    problems = [
+        text
+        for path in (*expected, *map(folder.latents_file, subjects))
+        for text in _fault(folder, path.relative_to(folder.path).as_posix(), None)
+    ]
+    if (
+        not problems
+        and "latents_sha256" in exported
+        and exported["latents_sha256"] != latents_checksum(folder, subjects)
+    ):
+        problems.append("A file in latents/ has changed.")
+    for name in (path.relative_to(folder.results).as_posix() for path in folder.result_files()):
+        problems += _fault(folder, f"{folder.results.name}/{name}", checksums.get(name))
+    return problems
 
 
 def find_problems(folder: DataSetFolder, progress: Progress) -> list[str]:
@@ -42,14 +70,10 @@ def find_problems(folder: DataSetFolder, progress: Progress) -> list[str]:
     recipe = folder.recipe
     try:
         subjects = folder.subjects()
-        problems = _spoilt_images(folder, progress) + _strays(folder, set(subjects["subject"]))
+        problems = _spoilt_images(folder, progress)
     except ExplorerError as error:
         return [str(error)]
-
+    problems += [f"{name.as_posix()} is not part of the data set." for name in strays(folder, set(subjects["subject"]))]
     if Counter(zip(subjects["race"], subjects["gender"], strict=True)) != Counter(quotas(recipe)):
         problems.append("The subjects are not balanced as the recipe asks.")
-    expected = [folder.card_file, folder.recipe_file, *folder.result_files()]
-    expected += map(folder.latents_file, subjects["subject"])
-    return problems + [
-        f"{path.relative_to(folder.path).as_posix()} is missing." for path in expected if not path.exists()
-    ]
+    return problems + _other_files(folder, list(subjects["subject"]))

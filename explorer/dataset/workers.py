@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from explorer.editor import Editor
+from explorer.editor import Editor, Rig
 from explorer.models.generator import INT8
 from explorer.models.runtime import WORKERS, Item, Result, parallel_map
 
@@ -20,8 +20,8 @@ class Workers:
     # One more than the cores, to fill the moments when a thread waits for the disk or the GIL.
     width = WORKERS + 1
 
-    def __init__(self, device: str = "auto") -> None:
-        self.device = device
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
         self._editors: dict[str, Editor] = {}
         self._loading = threading.Lock()
 
@@ -29,7 +29,8 @@ class Workers:
         """`purpose` is planning, or a recipe's `rendering`."""
         with self._loading:
             if purpose not in self._editors:
-                self._editors[purpose] = Editor(True, PRECISIONS[purpose], exact=purpose == "exact", device=self.device)
+                is_exact = purpose == "exact"
+                self._editors[purpose] = Editor(True, PRECISIONS[purpose], exact=is_exact, **self.rig._asdict())
             return self._editors[purpose]
 
     def run(self, task: Callable[..., Result], *arguments: Any, purpose: str = PLANNING) -> Result:

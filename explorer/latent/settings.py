@@ -1,10 +1,12 @@
 """What a user can ask of a face. A setting left out stays as the face has it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError, check_choice
 from explorer.groups import RACES
+from explorer.latent.sliders import FURTHEST, Slider
 
 
 class Range(NamedTuple):
@@ -27,7 +29,9 @@ RANGES = {
 @dataclass(frozen=True)
 class Settings:
     """Positive yaw turns the nose to image-left, positive pitch looks up, a smile of −1 is sad,
-    and positive light brightens image-right. `race_amount` is how far to go towards `race`."""
+    and positive light brightens image-right. `race_amount` is how far to go towards `race`.
+
+    Each of `sliders` moves the face by its amount, and is then held there while the other settings are reached."""
 
     age: float | None = None
     race: str | None = None
@@ -36,6 +40,7 @@ class Settings:
     pitch: float | None = None
     smile: float | None = None
     light: float | None = None
+    sliders: Mapping[Slider, float] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.race is not None:
@@ -45,6 +50,13 @@ class Settings:
                 raise ExplorerError(
                     f"The {name.replace('_', ' ')} must be between {low} and {high}{unit}, not {value:g}."
                 )
+        for slider, amount in self.sliders.items():
+            if not abs(amount) <= FURTHEST:
+                raise ExplorerError(f"The {slider.name} must be between -{FURTHEST} and {FURTHEST}, not {amount:g}.")
+
+    @property
+    def slides(self) -> bool:
+        return any(self.sliders.values())
 
     @property
     def changes_race(self) -> bool:
@@ -57,4 +69,5 @@ class Settings:
 
     @property
     def is_empty(self) -> bool:
+        """Sliders aside."""
         return not self.changes_race and not self.asked

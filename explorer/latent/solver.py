@@ -1,8 +1,11 @@
 """Follows a curved path through W to a target reading."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from explorer.groups import RACES
+from explorer.latent.sliders import Slider
 from explorer.latent.space import LatentSpace
 from explorer.latent.straight import BOUNDARY_CHANNELS
 from explorer.latent.targets import Target
@@ -18,13 +21,14 @@ TRUST = 0.8
 # race all read alike for it. There the probe has no slope to follow, so boundaries lend this share of theirs.
 BOUNDARY_SHARES = {"age": 0.35} | dict.fromkeys(RACES, 0.6)
 AGE_TRUST = (0.15, 1.5)
+HELD_SLACK = 0.02
 
 
 class Walk:
     """Each stride is the likeliest move, under the population's `freedom`, that the probe says
     closes the gap to the target. The probe is then consulted afresh, so the path bends."""
 
-    def __init__(self, space: LatentSpace, start: np.ndarray, target: Target) -> None:
+    def __init__(self, space: LatentSpace, start: np.ndarray, target: Target, held: Iterable[Slider] = ()) -> None:
         self._probe, self._freedom = space.probe, space.population.freedom
         self._lent = [BOUNDARY_CHANNELS[name] for name in BOUNDARY_SHARES]
         self._shares = np.array(list(BOUNDARY_SHARES.values()))
@@ -32,9 +36,10 @@ class Walk:
             [space.boundaries[name].slope * space.boundaries[name].normal for name in BOUNDARY_SHARES]
         )
         self._growth = space.growth
-        # The walk's channels are the reading's, and then growth, which needs no picture.
-        self._wanted = np.append(target.reading, target.growth)
-        self._give = np.append(target.slack, target.growth_slack) ** 2
+        self._held = np.array([slider.vectors[0] for slider in held], np.float32).reshape(-1, len(start))
+        # The walk's channels are the reading's, and then growth and the held boundaries, which need no picture.
+        self._wanted = np.hstack([target.reading, target.growth, self._held @ start])
+        self._give = np.hstack([target.slack, target.growth_slack, [HELD_SLACK] * len(self._held)]) ** 2
         # The force already spent on each channel; remembering it keeps slack channels slack.
         self._force = np.zeros(len(self._wanted))
         self._length = 0.0
@@ -44,12 +49,12 @@ class Walk:
     def _predict(self, w: np.ndarray) -> np.ndarray:
         reading = self._probe(w)
         reading[self._lent] += self._shares * (self._lent_slopes @ w - reading[self._lent])
-        return np.append(reading, self._growth(w))
+        return np.hstack([reading, self._growth(w), self._held @ w])
 
     def _slopes(self, w: np.ndarray) -> np.ndarray:
         slopes = self._probe.jacobian(w)
         slopes[self._lent] += self._shares[:, None] * (self._lent_slopes - slopes[self._lent])
-        return np.vstack([slopes, self._growth.slope])
+        return np.vstack([slopes, self._growth.slope, self._held])
 
     def _trust(self) -> np.ndarray:
         """The share of each measured gap to close. A face falls from adult to child over a short
@@ -68,7 +73,7 @@ class Walk:
         w, give = self.path[-1], self._give
         predicted = self._predict(w)
         self._ages.append((predicted[ROOT_AGE], reading[ROOT_AGE]))
-        gap = self._wanted - np.append(reading, predicted[-1]) - give * self._force
+        gap = self._wanted - np.append(reading, predicted[len(reading) :]) - give * self._force
         goal = predicted + self._trust() * gap + give * self._force
         for _ in range(MOST_STRIDES):
             slopes = self._slopes(w)

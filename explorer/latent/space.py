@@ -52,13 +52,19 @@ class LatentSpace:
         write_versioned_json(folder / CARD, card, FORMAT)
 
 
-def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpace:
+def check_generator(folder: Path, generator: str, generator_sha256: str) -> dict[str, Any]:
+    """Returns the folder's card."""
     card = read_versioned_json(folder / CARD, FORMAT)
     if card["generator_sha256"] != generator_sha256:
         raise ExplorerError(
             f"The boundaries in {folder} were trained for {card['generator']} "
             f"({card['generator_sha256'][:12]}), not for {generator} ({generator_sha256[:12]})."
         )
+    return card
+
+
+def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpace:
+    card = check_generator(folder, generator, generator_sha256)
     content = (folder / ARRAYS).read_bytes()
     if hashlib.sha256(content).hexdigest() != card["arrays_sha256"]:
         raise ExplorerError(f"{folder / ARRAYS} is damaged: its checksum is not the one in {CARD}.")

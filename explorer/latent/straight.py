@@ -1,10 +1,13 @@
 """The published edits: one fixed step along each boundary's normal, with no feedback."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from explorer.groups import RACES
 from explorer.latent.boundaries import Boundary, condition, edit, neutralise
 from explorer.latent.settings import Settings
+from explorer.latent.sliders import Slider
 from explorer.readings import HAPPY, LIGHT, MALE, PITCH, RACE, ROOT_AGE, SAD, YAW
 
 BOUNDARY_CHANNELS = {
@@ -19,12 +22,12 @@ BOUNDARY_CHANNELS = {
 CONDITIONS = ("age", "gender", "yaw", "pitch")
 
 
-def direction(boundaries: dict[str, Boundary], name: str, conditioned: bool) -> np.ndarray:
+def direction(boundaries: dict[str, Boundary], name: str, conditioned: bool, held: Iterable[Slider] = ()) -> np.ndarray:
     """Scaled so that a step of one changes the boundary's attribute by one, on average."""
     boundary = boundaries[name]
-    normal = boundary.normal
-    if conditioned:
-        normal = condition(normal, *(boundaries[other].normal for other in CONDITIONS if other != name))
+    others = [boundaries[other].normal for other in CONDITIONS if conditioned and other != name]
+    others += [slider.vectors[0] for slider in held]
+    normal = condition(boundary.normal, *others) if others else boundary.normal
     return normal / (boundary.slope * (normal @ boundary.normal))
 
 
@@ -49,9 +52,9 @@ def straight_path(
         steps[settings.race] = settings.race_amount
     path = [start]
     for name, asked in steps.items():
-        if name in ("yaw", "pitch") and asked == 0:
+        if name in ("yaw", "pitch") and asked == 0 and not settings.sliders:
             path.append(neutralise(path[-1], boundaries[name]))
         elif asked is not None:
             step = float(change[BOUNDARY_CHANNELS[name]])
-            path.append(edit(path[-1], direction(boundaries, name, conditioned), step))
+            path.append(edit(path[-1], direction(boundaries, name, conditioned, settings.sliders), step))
     return path

@@ -1,9 +1,9 @@
-"""Warps a face onto the ArcFace template from its five landmarks."""
+"""Warps a face onto the ArcFace template, or into the generator's frame, from its five landmarks."""
 
 import cv2
 import numpy as np
 
-CROP_SIZE = 112
+CROP_SIZE, PORTRAIT_SIZE = 112, 256
 # Eyes, nose and mouth corners as (x, y), image-left first.
 TEMPLATE = np.array(
     [
@@ -29,13 +29,30 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
-def warp(image: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
-    """A square cut from `image` by `matrix`, black where it overhangs."""
+def warp(image: np.ndarray, matrix: np.ndarray, size: int, repeat_edges: bool = False) -> np.ndarray:
+    """A square cut from `image` by `matrix`, black where it overhangs unless the edges are repeated."""
     # Bilinear sampling skips pixels when it shrinks by more than half.
     while np.hypot(*matrix[0, :2]) < 0.5 and min(image.shape[:2]) > 1:
         image = cv2.pyrDown(image)
         matrix = matrix * [2, 2, 1]
+    if repeat_edges:
+        return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR)
+
+
+def portrait_transform(landmarks: np.ndarray, size: int = PORTRAIT_SIZE) -> np.ndarray:
+    """FFHQ's alignment, from the eyes and the mouth. Points are complex numbers, x + iy."""
+    left_eye, right_eye, _, *corners = landmarks @ [1, 1j]
+    across, down = right_eye - left_eye, np.mean(corners) - (left_eye + right_eye) / 2
+    half_side = across - 1j * down
+    half_side *= max(2 * abs(across), 1.8 * abs(down)) / abs(half_side)
+    edges = (left_eye + right_eye) / 2 + 0.1 * down + np.array([-half_side, half_side])
+    return similarity_transform(np.column_stack([edges.real, edges.imag]), np.array([[0, 0.5], [1, 0.5]]) * size)
+
+
+def portrait(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """The head as the generator frames it, at 256 px."""
+    return warp(image, portrait_transform(landmarks), PORTRAIT_SIZE, repeat_edges=True)
 
 
 def align(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

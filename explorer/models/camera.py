@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.models.alignment import align
-from explorer.models.generator import Generator, head_weights
+from explorer.models.generator import Generator
 from explorer.models.locator import Locator
 from explorer.models.lookout import Lookout
 from explorer.models.meter import Meter
+from explorer.models.mobile_generator import head_weights
 
 # The shipped files that decide a reading.
 ASSETS = (head_weights("fast").name, "locator.onnx", "meter.onnx", "lookout.onnx")
@@ -37,7 +38,10 @@ class Camera:
         crop = align(image, landmarks)
         return Shot(image, landmarks, crop, self._meter.read(crop))
 
-    def shoot(self, w: np.ndarray) -> Shot:
+    def measure_wholly(self, image: np.ndarray) -> Shot:
         """With the whole reading that edits steer by, coverings included."""
-        shot = self.measure(self.generator.render(w))
-        return shot._replace(reading=np.append(shot.reading, self._lookout.read(shot.image)))
+        shot = self.measure(image)
+        return shot._replace(reading=np.append(shot.reading, self._lookout.read(image)))
+
+    def shoot(self, w: np.ndarray) -> Shot:
+        return self.measure_wholly(self.generator.render(w))

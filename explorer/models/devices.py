@@ -46,10 +46,11 @@ class TorchNetwork:
         with self._turn:
             self._module, self._device = module.eval().to(device), device
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+    def __call__(self, inputs: np.ndarray, *shared: np.ndarray) -> np.ndarray:
+        """Every batch of `inputs` is also given the whole of `shared`."""
         import torch
 
         repeatable = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
         with self._turn, torch.inference_mode(), repeatable:
-            batches = torch.tensor(inputs, device=self._device).split(BATCH)
-            return np.concatenate([self._module(batch).contiguous().cpu().numpy() for batch in batches])
+            whole, *rest = (torch.tensor(values, device=self._device) for values in (inputs, *shared))
+            return np.concatenate([self._module(part, *rest).contiguous().cpu().numpy() for part in whole.split(BATCH)])

@@ -1,6 +1,5 @@
 """Turns an arcface_torch or MagFace checkpoint into a graph, running nothing from the file."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -19,23 +18,11 @@ STAGES = 4
 
 def _backbone(path: Path) -> tuple[dict[str, np.ndarray], str]:
     """Its weights, and the prefix that their names had."""
-    import torch
+    from explorer.models.checkpoints import read_weights
 
-    with path.open("rb") as file:
-        try:
-            saved = torch.load(file, map_location="cpu", weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError) as error:
-            raise ExplorerError(
-                f"{path} is damaged, or holds more than weights, which would mean running its code. "
-                "Save the model's state_dict alone."
-            ) from error
-    state = saved.get("state_dict", saved.get("state_dict_backbone", saved)) if isinstance(saved, dict) else None
-    tensors = (
-        {str(name): value for name, value in state.items() if torch.is_tensor(value)} if isinstance(state, dict) else {}
-    )
-    prefix = next((name.removesuffix(FIRST_BLOCK) for name in tensors if name.endswith(FIRST_BLOCK)), "")
-    kept = {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
-    return {name: value.detach().float().numpy() for name, value in kept.items()}, prefix
+    whole = read_weights(path)
+    backbone = whole.beside(FIRST_BLOCK) or whole
+    return {name: backbone[name].numpy() for name in backbone.names()}, backbone.prefix.removeprefix("state_dict.")
 
 
 def _graph(weights: dict[str, np.ndarray], epsilon: float) -> ov.Model:

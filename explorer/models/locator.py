@@ -16,9 +16,11 @@ SEARCH_SCALES = (1.0, 0.66, 0.44, 0.29)
 LARGEST_ASPECT = 4
 SEARCH_PASSES = 4
 SURE = 0.9
+# Two guesses whose centres are fewer spreads apart than this are one face.
+APART = 2
 
 
-def _spread(landmarks: np.ndarray) -> float:
+def spread(landmarks: np.ndarray) -> float:
     return float(np.linalg.norm(landmarks - landmarks.mean(0), axis=1).mean())
 
 
@@ -44,13 +46,15 @@ class Locator:
             guesses, _ = self._refine(image, guesses)
         return guesses[0]
 
-    def in_photograph(self, image: np.ndarray) -> np.ndarray | None:
-        """Landmarks of the main face, if one fills about a quarter of the shorter side or more.
+    def in_photograph(self, image: np.ndarray) -> list[np.ndarray]:
+        """Landmarks of each face that fills about a quarter of the shorter side or more.
 
-        Windows are tried from the largest down, and the first size that frames a face decides.
+        Windows are tried from the largest down, until one size past the first that frames a face.
         """
         height, width = image.shape[:2]
+        faces: list[np.ndarray] = []
         for side in np.multiply(SEARCH_SCALES, max(min(height, width), max(height, width) / LARGEST_ASPECT)):
+            is_last = bool(faces)
             lefts, tops = (
                 np.linspace(0, length - side, max(1, 1 + round(2.5 * (length - side) / side)))
                 for length in (width, height)
@@ -58,6 +62,9 @@ class Locator:
             guesses = np.stack([VIEW_TEMPLATE * side / VIEW_SIZE + [left, top] for left in lefts for top in tops])
             for _ in range(SEARCH_PASSES):
                 guesses, chances = self._refine(image, guesses)
-            if (chances > SURE).any():
-                return max(guesses[chances > SURE], key=_spread)
-        return None
+            for guess in sorted(guesses[chances > SURE], key=spread, reverse=True):
+                if all(np.linalg.norm((guess - face).mean(0)) > APART * spread(face) for face in faces):
+                    faces.append(guess)
+            if is_last:
+                break
+        return faces

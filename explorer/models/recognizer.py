@@ -3,7 +3,6 @@
 import copy
 import functools
 import hashlib
-import re
 import sys
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import cv2
 import numpy as np
 
 from explorer.errors import ExplorerError, suggestion
-from explorer.files import sha256
+from explorer.files import safe_name, sha256
 from explorer.models import iresnet, store
 from explorer.models.alignment import CROP_SIZE
 from explorer.models.preprocessing import COLOURS, SCALES, Preprocessing, split_stated
@@ -43,11 +42,6 @@ def built_in_sha256() -> str:
 def _known_names() -> dict[str, str]:
     """By hash, because AuraFace and InsightFace publish different models under one file name."""
     return {built_in_sha256(): BUILT_IN} | {store.DOWNLOADS[name].sha256: name for name in DOWNLOADED}
-
-
-def safe_name(name: str) -> str:
-    """A name goes into spreadsheets, LaTeX and file names."""
-    return re.sub(r"^\W|[^\w. -]", "_", name)[:80]
 
 
 def _scales_its_own_input(graph: ov.Model) -> bool:

@@ -6,13 +6,14 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 import pooch
 
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, check_choice, suggestion
 from explorer.files import atomic_path, sha256
 
 CACHE_VARIABLE = "FACE_EXPLORER_CACHE"
@@ -20,12 +21,25 @@ INSIGHTFACE = "https://github.com/deepinsight/insightface/releases/download/v0.7
 HUB = "https://huggingface.co"
 
 
+USUAL = ("mobilestylegan", "w600k_mbf", "yunet")
+NGC = "https://api.ngc.nvidia.com/v2/models/nvidia/research"
+NVIDIA_GENERATORS = (
+    *(f"stylegan3-{kind}-{data}" for kind in "tr" for data in ("ffhq-1024x1024", "ffhqu-1024x1024", "ffhqu-256x256")),
+    *(f"stylegan2-ffhq-{side}x{side}" for side in (1024, 512, 256)),
+    *(f"stylegan2-ffhqu-{side}x{side}" for side in (1024, 256)),
+)
+
+
 @dataclass(frozen=True)
 class Download:
     file_name: str
     sha256: str
+    """Empty where the maker publishes none."""
     source: str
     """A pip requirement, or the address of the file or of a zip that holds it."""
+
+    def matches(self, path: Path) -> bool:
+        return not self.sha256 or sha256(path) == self.sha256
 
 
 DOWNLOADS = {
@@ -59,6 +73,14 @@ DOWNLOADS = {
         "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
         f"{HUB}/opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx",
     ),
+    "yunet": Download(
+        "face_detection_yunet_2023mar.onnx",
+        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+        f"{HUB}/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx",
+    ),
+} | {
+    name: Download(f"{name}.pkl", "", f"{NGC}/{name.split('-')[0]}/versions/1/files/{name}.pkl")
+    for name in NVIDIA_GENERATORS
 }
 
 
@@ -99,7 +121,7 @@ def fetch(name: str) -> Path:
     """The checked file of a known model, downloaded if the cache has no sound copy."""
     download = DOWNLOADS[name]
     path = cache_folder() / download.file_name
-    if path.exists() and sha256(path) == download.sha256:
+    if path.exists() and download.matches(path):
         return path
     state = "is damaged" if path.exists() else "is not in the cache"
     get = _from_address if "://" in download.source else _from_package_index
@@ -114,11 +136,26 @@ def fetch(name: str) -> Path:
                 f"The model {name} {state} and could not be downloaded from {download.source}. "
                 f"Check the network connection, or copy {download.file_name} into {path.parent}."
             ) from error
-        if sha256(fetched) != download.sha256:
+        if not download.matches(fetched):
             raise ExplorerError(f"The download of {name} has the wrong checksum and was discarded.")
         with atomic_path(path) as partial:
             shutil.copyfile(fetched, partial)
     return path
+
+
+def fetch_all(others: Collection[str]) -> Path:
+    """The usual models and `others`. One that fails does not stop the rest."""
+    for name in others:
+        check_choice("model", name, DOWNLOADS)
+    failures = []
+    for name in dict.fromkeys((*USUAL, *others)):
+        try:
+            fetch(name)
+        except DownloadError as error:
+            failures.append(str(error))
+    if failures:
+        raise DownloadError("\n".join(failures))
+    return cache_folder()
 
 
 def asset_hashes(*names: str) -> dict[str, str]:
@@ -138,3 +175,21 @@ def fetch_from_hub(address: str) -> Path:
         if getattr(error, "errno", None):
             raise
         raise DownloadError(f"{address} could not be downloaded. Check the name and the network connection.") from error
+
+
+def locate(kind: str, model: str, known: Collection[str], suffixes: Collection[str]) -> tuple[Path, str]:
+    """The file of a known name, a path, a folder or `hf://owner/repo/file`, and the text that finds it again."""
+    if model in known:
+        return fetch(model), model
+    if model.startswith("hf://"):
+        return fetch_from_hub(model), model
+    path = Path(model).expanduser().absolute()
+    if path.is_dir():
+        files = [file for file in path.iterdir() if file.name[0] != "." and file.suffix.lower() in suffixes]
+        if len(files) != 1:
+            raise ExplorerError(f"{path} holds {len(files)} model files. Name the {kind}'s own file.")
+        path = files[0]
+    if not path.exists():
+        hint = f" {suggestion(model, known)}" if known else ""
+        raise ExplorerError(f"The {kind} {model!r} is neither a file nor a known name.{hint}")
+    return path, str(path)

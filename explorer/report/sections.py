@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,23 +12,8 @@ from explorer.dataset import card
 from explorer.dataset.folder import DataSetFolder
 from explorer.groups import POOLED
 from explorer.report import figures, tables
+from explorer.report.items import Item, Plot, Table
 from explorer.report.tables import SPLITS
-
-
-class Table(NamedTuple):
-    name: str
-    caption: str
-    rows: pd.DataFrame
-    folded: bool = False
-
-
-class Plot(NamedTuple):
-    name: str
-    caption: str
-    draw: Callable[[], Figure]
-
-
-Item = Table | Plot
 
 
 def _for_each(

@@ -41,8 +41,13 @@ def rows_for(frame: pd.DataFrame, split: str) -> pd.DataFrame:
     ]
 
 
-def _shown(values: pd.Series, form: str, missing: str = "–") -> list[str]:
+def shown(values: pd.Series, form: str, missing: str = "–") -> list[str]:
     return [missing if pd.isna(value) else format(value, form).replace("-", "−") for value in values]
+
+
+def moments(rows: pd.DataFrame, kind: str) -> list[str]:
+    parts = zip(shown(rows[f"{kind}_mean"], ".3f"), shown(rows[f"{kind}_std"], ".3f"), strict=True)
+    return ["–" if mean == "–" else f"{mean} ± {std}" for mean, std in parts]
 
 
 def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
@@ -51,8 +56,8 @@ def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
         return "–"
     sizes = [size * 100 for size in ((high - low) / 10, value * (low >= 0)) if size > 0]
     decimals = int(np.clip(-np.floor(np.log10(min(sizes, default=1))), 1, 6))
-    shown, *limits = (f"{rate * 100:z.{decimals}f}".replace("-", "−") for rate in (value, low, high))
-    return f"{shown}{unit} ({'no interval' if np.isnan(low) else ' to '.join(limits)})"
+    rounded, *limits = (f"{rate * 100:z.{decimals}f}".replace("-", "−") for rate in (value, low, high))
+    return f"{rounded}{unit} ({'no interval' if np.isnan(low) else ' to '.join(limits)})"
 
 
 def with_intervals(rows: pd.DataFrame, name: str) -> list[str]:
@@ -73,9 +78,8 @@ def metrics_table(metrics: pd.DataFrame, split: str) -> pd.DataFrame:
     rows = side_by_side(rows_for(metrics, split), "age_group", "gender", "race")
     table = _labels(rows, split)
     for title, kind in (("Mated", "mated"), ("Non-mated", "non_mated")):
-        moments = zip(_shown(rows[f"{kind}_mean"], ".3f"), _shown(rows[f"{kind}_std"], ".3f"), strict=True)
-        table[f"{title} μ ± σ"] = list(map(" ± ".join, moments))
-    table["d′"] = _shown(rows["d_prime"], ".2f")
+        table[f"{title} μ ± σ"] = moments(rows, kind)
+    table["d′"] = shown(rows["d_prime"], ".2f")
     for name, title in RATE_TITLES.items():
         table[title] = with_intervals(rows, name)
         if name in FNMRS:
@@ -91,10 +95,10 @@ def deployment_table(deployment: pd.DataFrame, split: str) -> pd.DataFrame:
 
 def failures_table(metrics: pd.DataFrame, split: str) -> pd.DataFrame:
     rows = rows_for(metrics, split)
-    table = _labels(rows, split).assign(**{"Failed pictures": _shown(rows["failed_pictures"], ",")})
+    table = _labels(rows, split).assign(**{"Failed pictures": shown(rows["failed_pictures"], ",")})
     table["As %"] = with_intervals(rows, "failure_rate")
     for title, kind in (("Mated", "mated"), ("Non-mated", "non_mated")):
-        counts = zip(_shown(rows[f"{kind}_failed"], ","), _shown(rows[f"{kind}_count"], ","), strict=True)
+        counts = zip(shown(rows[f"{kind}_failed"], ","), shown(rows[f"{kind}_count"], ","), strict=True)
         table[f"{title} comparisons failed"] = list(map(" of ".join, counts))
     return table
 
@@ -103,7 +107,7 @@ def fairness_table(fairness: pd.DataFrame) -> pd.DataFrame:
     rows = side_by_side(fairness, "between", "age_group")
     table = _labels(rows, "age_group")
     table.insert(1, "Between", rows["between"].str.removesuffix("_group") + "s")
-    return table.assign(**{title: _shown(rows[name], ".3f", "undefined") for name, title in FAIRNESS_TITLES.items()})
+    return table.assign(**{title: shown(rows[name], ".3f", "undefined") for name, title in FAIRNESS_TITLES.items()})
 
 
 def differences_table(differences: pd.DataFrame, between: str) -> pd.DataFrame:
@@ -124,7 +128,7 @@ def differences_table(differences: pd.DataFrame, between: str) -> pd.DataFrame:
 def variations_table(variations: pd.DataFrame) -> pd.DataFrame:
     rows = side_by_side(variations[variations["age_group"] == POOLED], "variation")
     table = pd.DataFrame({"Recogniser": rows["recognizer"], "Variation": rows["variation"]})
-    return table.assign(**{"Mated mean": _shown(rows["mated_mean"], ".3f"), "FNMR %": with_intervals(rows, "fnmr")})
+    return table.assign(**{"Mated mean": shown(rows["mated_mean"], ".3f"), "FNMR %": with_intervals(rows, "fnmr")})
 
 
 def latex(table: pd.DataFrame, caption: str) -> str:

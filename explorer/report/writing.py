@@ -1,6 +1,6 @@
 """Writes the benchmark's files: CSV tables, LaTeX tables and PDF figures, and one HTML page that opens offline."""
 
-import base64
+import hashlib
 from functools import partial
 
 import pandas as pd
@@ -15,9 +15,10 @@ from explorer.files import table_text, write_file
 from explorer.groups import ADULT, POOLED, display_name
 from explorer.models.generator import resized
 from explorer.models.recognizer import BUILT_IN, BUILT_IN_NOTICE
-from explorer.progress import Progress, tracked
-from explorer.report import canvas, tables
-from explorer.report.sections import Item, Plot, Table, sections, threshold_rule
+from explorer.progress import Progress
+from explorer.report import tables
+from explorer.report.items import Item, paper_files
+from explorer.report.sections import sections, threshold_rule
 
 THUMBNAIL, THUMBNAIL_QUALITY = 160, 85
 # A share of a race's subjects, above which the way they were chosen may sway its figures.
@@ -74,7 +75,7 @@ def _thumbnail(folder: DataSetFolder, file_name: str) -> str:
     return pictures.jpeg_uri(resized(image, min(THUMBNAIL, len(image))), THUMBNAIL_QUALITY)
 
 
-def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]], drawn: dict[str, bytes]) -> str:
+def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]], images: dict[str, str]) -> str:
     names = [system.name for system in results.systems]
     return templating.render(
         "report.html",
@@ -90,7 +91,7 @@ def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]],
         selection=_selection_notes(folder),
         threshold_rule=threshold_rule(results.shown_point),
         sections=items,
-        images={name: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for name, svg in drawn.items()},
+        images=images,
         examples=results.tables["examples"].to_dict("records"),
         thumbnail=partial(_thumbnail, folder),
         display_name=display_name,
@@ -100,20 +101,14 @@ def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]],
 def write_report(folder: DataSetFolder, results: Results, progress: Progress) -> None:
     """The earlier results stay until all of the new ones are ready."""
     items = sections(folder, results)
-    every = [item for section in items.values() for item in section]
-    files: dict[str, bytes | str] = {}
-    drawn, plots = {}, [item for item in every if isinstance(item, Plot)]
-    with canvas.styled():
-        for plot in tracked(plots, "Drawing the figures", len(plots), progress):
-            drawn[plot.name], files[f"paper/{plot.name}.pdf"] = canvas.saved(plot.draw())
-    files |= {
-        f"paper/{item.name}.tex": tables.latex(item.rows, item.caption) for item in every if isinstance(item, Table)
-    }
-    files[folder.report_file.name] = _page(folder, results, items, drawn)
+    files, images = paper_files([item for section in items.values() for item in section], progress)
+    files[folder.report_file.name] = _page(folder, results, items, images)
     # The metrics come last, because they stand for the whole.
     files |= {f"{name}.csv": table_text(rows) for name, rows in reversed(results.tables.items()) if len(rows)}
 
     folder.remove_results()
-    folder.update_manifest(results=sorted(files))
-    for name, content in files.items():
+    contents = {name: each.encode() if isinstance(each, str) else each for name, each in files.items()}
+    checksums = {name: hashlib.sha256(contents[name]).hexdigest() for name in sorted(files)}
+    folder.update_manifest(results=sorted(files), result_checksums=checksums)
+    for name, content in contents.items():
         write_file(folder.results / name, content)

@@ -11,11 +11,12 @@ from explorer.benchmark.text_tables import find_header, read_parts
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.reviews import ENTRY_COLUMNS, LABELS, UNDECIDED, Entry, Review
 from explorer.errors import ExplorerError
-from explorer.files import table_text
+from explorer.files import check_size, table_text
 from explorer.review.pictures import check_subject
 
 # A spreadsheet runs a cell that begins so, unless an apostrophe comes first.
 FORMULA = r"['\s]*[=+\-@]"
+LARGEST_IMPORT = 20_000_000
 
 
 def as_csv(review: Review) -> bytes:
@@ -46,6 +47,7 @@ def _is_outdated(entry: Entry, by: Entry) -> bool:
 def import_csv(folder: DataSetFolder, path: Path, reviewer: str = "") -> tuple[int, int]:
     """Records the whole file or none of it. Returns how many rows were new, and how many were older than
     what their reviewer has decided since. `reviewer` signs the rows of a file that has no such column."""
+    check_size(path, path.stat().st_size, LARGEST_IMPORT)
     layout = find_header(path, lambda names: names.count("subject") == names.count("decision") == 1)
     if layout is None:
         raise ExplorerError(f"{path.name} needs a header row with the columns subject and decision.")

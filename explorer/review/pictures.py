@@ -15,7 +15,7 @@ from explorer.editor import Editor, Face
 from explorer.errors import ExplorerError, check_choice
 from explorer.groups import age_span, display_name
 from explorer.latent.settings import NUMERIC, Settings
-from explorer.models.generator import HEAD_SIZE, resized
+from explorer.models.generator import USUAL_SIZE, resized
 
 QUALITY = 90
 # About 200 kB each.
@@ -66,7 +66,7 @@ class Studio:
         recipe = picture.folder.recipe
         variation = recipe.pictures[picture.variation]
         return pictures.encode(
-            variation.degrade(resized(image, min(recipe.size, HEAD_SIZE))), variation.jpeg or QUALITY
+            variation.degrade(resized(image, min(recipe.size, USUAL_SIZE))), variation.jpeg or QUALITY
         )
 
     def jpeg(self, picture: Picture) -> bytes:
@@ -76,7 +76,7 @@ class Studio:
             exported = folder.manifest["exported"]
             if exported and age_group not in exported.get("corrections", {}).get(subject, {}) and path.exists():
                 image = pictures.decode(path.read_bytes())
-                return pictures.encode(resized(image, min(len(image), HEAD_SIZE)), QUALITY)
+                return pictures.encode(resized(image, min(len(image), USUAL_SIZE)), QUALITY)
             if variation == REFERENCE:
                 strip = pictures.decode(folder.candidate_array(subject, "strip").tobytes())
                 return self._finished(picture, np.hsplit(strip, len(folder.recipe.age_groups))[picture.age_index])

@@ -13,6 +13,7 @@ from explorer.errors import ExplorerError
 from explorer.jobs import Jobs
 from explorer.ui.downloads import address_of
 from explorer.ui.messages import notice_html, shown_errors
+from explorer.ui.watching import Watch, duration
 from explorer.workspace import Workspace
 
 OWN = "own"
@@ -22,12 +23,6 @@ RECIPES = [
     ("Study: the published straight edits", "study"),
     ("The recipe file's, or this data set's own", OWN),
 ]
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} seconds"
-    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
 def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple[list[Any], Any]:
@@ -89,7 +84,7 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
 
 def _results(workspace: Workspace) -> tuple[gr.Dropdown, gr.HTML, Any]:
     name = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
-    report = gr.HTML(elem_id="results", padding=False)
+    report = gr.HTML(elem_id="results", elem_classes="results", padding=False)
 
     @shown_errors()
     def show(data_set: str | None) -> str:
@@ -99,7 +94,9 @@ def _results(workspace: Workspace) -> tuple[gr.Dropdown, gr.HTML, Any]:
         if problem := folder.results_problem():
             return notice_html(problem)
         written = folder.metrics_file.stat().st_mtime_ns
-        return templating.render("results.html", address=address_of(data_set), path=folder.path, written=written)
+        return templating.render(
+            "results.html", address=address_of(data_set), path=folder.path, written=written, has_zip=True
+        )
 
     def refresh(current: str | None) -> tuple[Any, ...]:
         names = workspace.data_set_names()
@@ -122,9 +119,7 @@ def _builds(workspace: Workspace) -> str:
     return templating.render("builds.html", builds=list(map(described, workspace.data_set_names())))
 
 
-def batch_tab(
-    workspace: Workspace, jobs: Jobs, seconds_a_shot: float, device: str, page: gr.Blocks, tab: gr.Tab
-) -> None:
+def batch_tab(workspace: Workspace, jobs: Jobs, seconds_a_shot: float, page: gr.Blocks, tab: gr.Tab) -> None:
     with gr.Row(equal_height=False):
         with gr.Column(scale=1, min_width=400):
             fields, read = _form(workspace, seconds_a_shot, page)
@@ -132,37 +127,20 @@ def batch_tab(
                 build = gr.Button("Build", variant="primary", size="md", min_width=70)
                 plan = gr.Button("Choose subjects only", size="md", min_width=210)
                 cancel = gr.Button("Cancel", variant="stop", size="md", min_width=70)
-            status = gr.HTML(elem_id="job", padding=False)
+            watch = Watch(jobs, tab, cancel, "job")
             builds = gr.HTML(elem_id="builds", padding=False)
         with gr.Column(scale=2, min_width=500):
             results_of, report, refresh = _results(workspace)
-    # The job that this page last saw end; its results are loaded when this changes.
-    ended = gr.State()
-    timer = gr.Timer(0.7, active=False)
-
-    def poll() -> tuple[Any, ...]:
-        if (job := jobs.latest) is None:
-            return "", gr.skip(), gr.Timer(active=False)
-        running, left = job.state == "running", job.seconds_left
-        text = templating.render("job.html", job=job, left=left and duration(left))
-        return text, None if running else job.name, gr.Timer(active=running)
 
     @shown_errors()
     def start(whole: bool, name: str, *values: Any) -> tuple[Any, ...]:
         recipe, folder = read(name, *values), workspace.data_set(name.strip())
-        jobs.start(folder.path.name, workspace.work_on(folder, recipe, whole, device))
-        return poll()
+        jobs.start(folder.path.name, workspace.work_on(folder, recipe, whole))
+        return watch.poll()
 
-    def stop() -> None:
-        if jobs.latest:
-            jobs.latest.cancel.set()
-
-    watched = [status, ended, timer]
-    build.click(partial(start, True), fields, watched, show_progress="hidden")
-    plan.click(partial(start, False), fields, watched, show_progress="hidden")
-    cancel.click(stop)
-    gr.on([timer.tick, tab.select], poll, None, watched, show_progress="hidden")
-    ended.change(refresh, ended, [results_of, report], show_progress="hidden")
+    build.click(partial(start, True), fields, watch.outputs, show_progress="hidden")
+    plan.click(partial(start, False), fields, watch.outputs, show_progress="hidden")
+    watch.ended.change(refresh, watch.ended, [results_of, report], show_progress="hidden")
     tab.select(refresh, results_of, [results_of, report], show_progress="hidden")
-    gr.on([ended.change, tab.select], partial(_builds, workspace), None, builds, show_progress="hidden")
+    gr.on([watch.ended.change, tab.select], partial(_builds, workspace), None, builds, show_progress="hidden")
     results_of.input(lambda name: name, results_of, fields[0], show_progress="hidden")

@@ -29,7 +29,7 @@ def resting_positions(reading: np.ndarray) -> dict[str, float]:
 
 def settings_at(reading: np.ndarray, race: str, positions: Mapping[str, float]) -> Settings:
     """`reading` is the unedited face's, and `positions` has those sliders that were touched."""
-    moved = {
+    moved: dict = {
         name: positions[name] for name, rest in resting_positions(reading).items() if positions.get(name, rest) != rest
     }
     return Settings(race=race or None, race_amount=positions.get("race_amount", 1), **moved)

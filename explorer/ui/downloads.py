@@ -28,7 +28,11 @@ def download_routes(workspace: Workspace) -> list[Route]:
             return FileResponse(folder.report_file)
         archive = ZipStream(sized=True)
         for path in folder.exported_files():
-            archive.add_path(path, f"{name}/{path.relative_to(folder.path).as_posix()}")
+            inner = f"{name}/{path.relative_to(folder.path).as_posix()}"
+            if path == folder.reviews.path:
+                archive.add(folder.reviews.anonymous(), inner)
+            else:
+                archive.add_path(path, inner)
         headers = {
             "Content-Length": str(len(archive)),
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.zip",

@@ -1,6 +1,7 @@
 """The Explore tab. `explore.js` runs it against these routes, because a trip through Gradio's queue takes
 longer than drawing a face. A request carries the whole state, so no two pages share any."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from explorer.errors import ExplorerError, check_choice
 from explorer.exploring import Explorer
 from explorer.groups import COLOURS, RACES, display_name
 from explorer.latent.settings import NUMERIC, RANGES, Settings
+from explorer.latent.sliders import FURTHEST
 from explorer.models.camera import Shot
 from explorer.readings import describe
 from explorer.review.invitations import invite
@@ -29,6 +31,8 @@ from explorer.workspace import Workspace
 CROWD, MOST_SUBJECTS_MAPPED = 500, 2000
 STILLS = {"ages.png": keepsakes.ages_strip, "sheet.png": keepsakes.variations_sheet, "face.png": keepsakes.portrait}
 ANIMATION = "animation.gif"
+# Before the name of a slider that was made in the workspace.
+OWN = "own_"
 
 
 class State(BaseModel):
@@ -44,6 +48,7 @@ class State(BaseModel):
     pitch: float | None = None
     smile: float | None = None
     light: float | None = None
+    sliders: dict[str, float] = {}
 
 
 class Edit(NamedTuple):
@@ -54,7 +59,13 @@ class Edit(NamedTuple):
 
 def explore_tab() -> None:
     page = templating.render(
-        "explore.html", sliders=SLIDER_ROWS, races=RACES, colours=COLOURS, display_name=display_name, seeds=SEED_RANGE
+        "explore.html",
+        sliders=SLIDER_ROWS,
+        races=RACES,
+        colours=COLOURS,
+        display_name=display_name,
+        seeds=SEED_RANGE,
+        furthest=FURTHEST,
     )
     gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountExplore(element)")
 
@@ -81,6 +92,7 @@ class ExploreRoutes:
             endpoint("GET", "/explore/preview", self._preview),
             endpoint("GET", "/explore/view", self._view),
             endpoint("GET", "/explore/similarities", self._similarities),
+            endpoint("GET", "/explore/sliders", lambda request, body: self._workspace.slider_names()),
             endpoint("GET", "/explore/map", self._map),
             endpoint("GET", "/explore/files/{file}", self._file),
             endpoint("POST", "/explore/subjects", self._add),
@@ -88,9 +100,14 @@ class ExploreRoutes:
 
     def _edits(self, request: Request) -> list[Edit]:
         """The face's, and the same for the pinned one if there is one."""
-        state = State.model_validate(dict(request.query_params))
+        asked = request.query_params
+        own = {name.removeprefix(OWN): amount for name, amount in asked.items() if name.startswith(OWN)}
+        state = State.model_validate({**asked, "sliders": own})
         positions = state.model_dump(include=set(RANGES), exclude_none=True)
         settings = settings_at(self._explorer.original(state.seed).shot.reading, state.race, positions)
+        settings = replace(
+            settings, sliders={self._workspace.slider(name): state.sliders[name] for name in sorted(own)}
+        )
         return [Edit(seed, settings, state.method) for seed in (state.seed, state.pin) if seed is not None]
 
     def _preview(self, request: Request, body: bytes) -> list[str]:
@@ -143,7 +160,9 @@ class ExploreRoutes:
         file, edit = request.path_params["file"], self._edits(request)[0]
         check_choice("file", file, [*STILLS, ANIMATION])
         if file == ANIMATION:
-            check_choice("slider", slider := request.query_params.get("slider", ""), RANGES)
+            own = {OWN + name: name for name in self._workspace.slider_names()}
+            check_choice("slider", named := request.query_params.get("slider", ""), [*RANGES, *own])
+            slider = self._workspace.slider(own[named]) if named in own else named
             return Response(keepsakes.animation(self._explorer, *edit, slider), media_type="image/gif")
         return Response(STILLS[file](self._explorer, *edit), media_type="image/png")
 

@@ -10,27 +10,29 @@ from threadpoolctl import threadpool_limits
 
 from explorer import templating
 from explorer.dataset.estimate import time_a_shot
-from explorer.editor import Editor
+from explorer.editor import Rig
 from explorer.errors import ExplorerError
 from explorer.exploring import Explorer
 from explorer.jobs import Jobs
 from explorer.models import store
 from explorer.models.recognizer import BUILT_IN, BUILT_IN_NOTICE
+from explorer.ui.ageing import LARGEST_UPLOAD, ageing_routes, ageing_tab
 from explorer.ui.batch import batch_tab
 from explorer.ui.downloads import download_routes
 from explorer.ui.explore import ExploreRoutes, explore_tab
 from explorer.ui.login import Login, required_password
 from explorer.ui.review import ReviewRoutes, review_tab
 from explorer.ui.story import story_routes, story_tab
+from explorer.ui.teach import teach_routes, teach_tab
 from explorer.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost")
 STATIC = Path(__file__).with_name("static")
-# Uploaded recipes are all that Gradio keeps. Every hour it clears those older than a day.
+# Gradio keeps nothing but uploads. Every hour it clears those older than a day.
 CACHE_SECONDS = (3600, 86_400)
 
 
-def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs) -> gr.Blocks:
+def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: bool) -> gr.Blocks:
     editor, recognizer = explorer.editor, explorer.recognizer
     notice = BUILT_IN_NOTICE if recognizer.name == BUILT_IN else ""
     with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True, delete_cache=CACHE_SECONDS) as page:
@@ -46,7 +48,11 @@ def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs) -> gr.Blocks
         with gr.Tab("Review") as tab:
             review_tab(tab)
         with gr.Tab("Batch") as tab:
-            batch_tab(workspace, jobs, time_a_shot(editor), editor.generator.device, page, tab)
+            batch_tab(workspace, jobs, time_a_shot(editor), page, tab)
+        with gr.Tab("Ageing") as tab:
+            ageing_tab(workspace, is_private, tab)
+        with gr.Tab("New slider"):
+            teach_tab()
     return page
 
 
@@ -57,19 +63,20 @@ def _guard(host: str) -> Middleware:
     return Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK)
 
 
-def serve(path: Path | None, host: str, port: int | None, recognizer: str | None, device: str) -> None:
+def serve(path: Path | None, host: str, port: int | None, recognizer: str | None, rig: Rig) -> None:
     guard = _guard(host)
-    workspace = Workspace(path, recognizer)
+    workspace = Workspace(path, recognizer, rig)
     print(f"Opening the workspace {workspace.path}…", file=sys.stderr)
     # The solver's products are small, and idle BLAS threads would spin on the cores that render.
     threadpool_limits(1, "blas")
-    explorer = Explorer(Editor(device=device), workspace.recognizer, store.cache_folder())
+    explorer = Explorer(workspace.editor, workspace.recognizer, store.cache_folder())
     # So that the first slider move does not wait for the draft head to be converted.
     explorer.editor.generator.draft(explorer.editor.space.population.mean)
     jobs = Jobs()
-    page = make_page(workspace, explorer, jobs)
+    page = make_page(workspace, explorer, jobs, host in LOOPBACK)
     routes = [*download_routes(workspace), *ExploreRoutes(workspace, explorer).routes(), *story_routes(explorer)]
     routes += ReviewRoutes(workspace, explorer.editor, jobs).routes()
+    routes += [*ageing_routes(workspace), *teach_routes(workspace)]
     # System fonts: Gradio's own come from Google.
     theme = gr.themes.Default(
         primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
@@ -88,7 +95,7 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
                 f"<script>{path.read_text(encoding='utf-8')}</script>" for path in sorted(STATIC.glob("*.js"))
             ),
             footer_links=[],
-            max_file_size="1mb",
+            max_file_size=LARGEST_UPLOAD,
             app_kwargs={"routes": routes, "middleware": [guard]},
         )
     except OSError as error:

@@ -70,6 +70,10 @@ class ReviewRoutes:
         folder = self._workspace.data_set(request.path_params["name"])
         if not folder.can_be_reviewed:
             raise ExplorerError(f"{folder.path.name} has no subjects to review.")
+        if not self._workspace.can_review(folder):
+            raise ExplorerError(
+                f"{folder.path.name} was drawn by {folder.generator_name}. Start the app with that generator."
+            )
         return folder
 
     def _named(self, request: Request) -> Picture:
@@ -84,7 +88,7 @@ class ReviewRoutes:
         }
 
     def _start(self, folder: DataSetFolder, whole: bool) -> None:
-        self._jobs.start(folder.path.name, self._workspace.work_on(folder, None, whole, self._editor.generator.device))
+        self._jobs.start(folder.path.name, self._workspace.work_on(folder, None, whole))
 
     def _plan_sample(self, request: Request, body: bytes) -> None:
         self._start(self._workspace.data_set(SAMPLE), whole=False)

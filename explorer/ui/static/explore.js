@@ -4,9 +4,10 @@ function mountExplore(element) {
   const root = element.querySelector("#explore"), $ = (selector) => root.querySelector(selector);
   const sliders = Object.fromEntries([...root.querySelectorAll(".slider")].map((each) => [each.id, each]));
   const names = ["seed", "pin", "method", "race", ...Object.keys(sliders)];
+  const isOwn = (name) => name.startsWith("own_");
   const key = (values) => String(new URLSearchParams(Object.entries(values).sort()));
   const without = (values, ...left) => Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== "" && !left.includes(name)));
-  let state = { seed: "0", ...Object.fromEntries([...new URLSearchParams(location.search)].filter(([name]) => names.includes(name))) };
+  let state = { seed: "0", ...Object.fromEntries([...new URLSearchParams(location.search)].filter(([name]) => names.includes(name) || isOwn(name))) };
   let view = null, viewed = null, active = "age", curve = {}, drawPath, resting;
   const past = [state];
 
@@ -16,11 +17,12 @@ function mountExplore(element) {
   }
   const guarded = (work) => (...values) => work(...values).catch((error) => say(error.message));
   const isCurrent = () => viewed === key(state);
-  const position = (name) => state[name] ?? view?.resting[name] ?? 1;
+  const position = (name) => state[name] ?? view?.resting[name] ?? (isOwn(name) ? 0 : 1);
 
   function drawControls(typing) {
     for (const [name, slider] of Object.entries(sliders)) {
-      for (const input of slider.querySelectorAll("input")) if (input !== typing) input.value = position(name);
+      for (const input of slider.querySelectorAll(":scope > input")) if (input !== typing) input.value = position(name);
+      if (isOwn(name)) slider.querySelector("[type=checkbox]").checked = name in state;
       slider.classList.toggle("active", name === active);
     }
     if ($("#seed input") !== typing) $("#seed input").value = state.seed;
@@ -63,7 +65,7 @@ function mountExplore(element) {
 
   // A point at a time, so that a slider which moves again never waits for the rest.
   const traceCurve = newestOnly(async () => {
-    const range = sliders[active].querySelector("input"), [low, high] = [range.min, range.max].map(Number);
+    const range = sliders[active].querySelector("[type=range]"), [low, high] = [range.min, range.max].map(Number);
     const even = Array.from({ length: CURVE_POINTS }, (_, index) => low + (high - low) * index / (CURVE_POINTS - 1));
     const wanted = () => `${active} ${key(without(state, active))}`, values = active === "age" ? AGES : even;
     if (curve.key !== wanted()) curve = { key: wanted(), points: [] };
@@ -130,6 +132,25 @@ function mountExplore(element) {
     drawPath(view?.path ?? [[0, 0]]);
   }));
 
+  // A slider that is in the state is held there, even at 0, while the others move.
+  const loadSliders = guarded(async () => {
+    for (const title of await ask("explore/sliders")) {
+      const name = `own_${title}`;
+      if (sliders[name]) continue;
+      const slider = sliders[name] = Object.assign($("#own-slider").content.firstElementChild.cloneNode(true), { id: name, oninput: slide, onchange: remember });
+      slider.querySelector("[type=number]").id = `${name}-typed`;
+      slider.querySelector("[type=range]").ariaLabel = title;
+      Object.assign(slider.querySelector("label"), { htmlFor: `${name}-typed`, textContent: title.replaceAll("_", " ") });
+      const hold = make("input", { type: "checkbox", oninput: (event) => {
+        event.stopPropagation();
+        set({ ...state, [name]: hold.checked ? "0" : "" });
+      } });
+      slider.querySelector("output").replaceWith(make("label", { className: "hold", title: "Keep it as it is while other sliders move" }, hold, " hold"));
+      $("#own-slider").before(slider);
+    }
+    drawControls(document.activeElement);
+  });
+
   async function download({ target }) {
     target.disabled = true;
     try {
@@ -165,6 +186,6 @@ function mountExplore(element) {
   };
   $("#add").onclick = guarded(async () => say(await ask("explore/subjects", { ...state, name: $("#data-set").value }, null)));
   $("#data-set").onchange = loadMap;
-  new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && loadMap()).observe(root);
+  new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && [loadMap(), loadSliders()]).observe(root);
   set(state);
 }

@@ -1,0 +1,1 @@
+"""The study of growing old, on photographs or synthetic adults."""

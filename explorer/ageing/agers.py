@@ -1,0 +1,143 @@
+"""The two ways to age a portrait. Neither consults a recogniser."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from explorer.ageing.apparent_age import apparent_age
+from explorer.editor import Editor
+from explorer.files import sha256
+from explorer.groups import ADULT_AGE
+from explorer.latent import readout
+from explorer.latent.settings import RANGES, Settings
+from explorer.latent.solver import Walk
+from explorer.latent.targets import target_for
+from explorer.models import store
+from explorer.models.alignment import (
+    PORTRAIT_SIZE,
+    network_input,
+    portrait,
+    similarity_transform,
+    warp,
+)
+from explorer.models.camera import Shot
+from explorer.models.carrier import CARRIER, Carrier
+from explorer.models.devices import TorchNetwork, choose_device
+from explorer.models.encoder import ENCODER, Encoder
+from explorer.preparation import readout_models
+from explorer.readings import age_of
+
+OLDEST = RANGES["age"].high
+REFINEMENTS, REFINING_STEP = 2, 0.5
+# How far past the generator's own 20 or 80 an edit may go, where the photograph lags behind its likeness.
+FURTHEST = 1.5
+MOST_TRIES, CLOSE_ENOUGH = 3, 1.5
+
+
+class Ager(Protocol):
+    name: str
+    hashes: dict[str, str]
+
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
+        """`shot` is of a portrait, and `own_age` among `ages` gives the control."""
+
+
+class Trial(NamedTuple):
+    share: float
+    """Of the way to the likeness at 80; negative towards 20."""
+    age: float
+    picture: np.ndarray
+
+
+class LatentAger:
+    """Finds a generated likeness, ages that, and carries the change over to the photograph."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor, generator = editor, editor.generator
+        self._readout = readout.load_readout(editor.boundaries, readout_models(generator))
+        self._encoder = Encoder(generator.parallel, generator.precision)
+        self._carrier = Carrier(generator.parallel, generator.precision)
+        self.name = generator.name
+        self.hashes = editor.model_hashes() | store.asset_hashes(ENCODER, CARRIER)
+        self.hashes["readout"] = sha256(editor.boundaries / readout.FILE)
+
+    def likeness(self, shot: Shot) -> np.ndarray:
+        """The encoder's latent, refined until its picture gives the photograph's code, and then its reading."""
+        camera, space = self._editor.camera, self._editor.space
+        w = wanted = self._readout(self._encoder(shot.image))
+        for _ in range(REFINEMENTS):
+            drawn = camera.measure(self._editor.generator.render(w))
+            found = self._readout(self._encoder(portrait(drawn.image, drawn.landmarks)))
+            w = w + np.float32(REFINING_STEP) * (wanted - found)
+        reading = camera.shoot(w).reading
+        target = target_for(space, w, reading, Settings(age=float(np.clip(age_of(shot.reading), ADULT_AGE, OLDEST))))
+        return Walk(space, w, target).advance(reading)
+
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
+        editor, start = self._editor, self._editor.face_at(self.likeness(shot))
+        younger, older = (editor.sketch(start, Settings(age=age))[-1] - start.latent for age in (ADULT_AGE, OLDEST))
+        onto = similarity_transform(start.shot.landmarks, shot.landmarks)
+
+        def placed(image: np.ndarray) -> np.ndarray:
+            return warp(image, onto, PORTRAIT_SIZE, repeat_edges=True)
+
+        likeness = placed(start.shot.image)
+
+        def trial(share: float) -> Trial:
+            w = start.latent + np.float32(abs(share)) * (older if share > 0 else younger)
+            picture = self._carrier(shot.image, likeness, placed(editor.generator.render(w)) if share else likeness)
+            return Trial(share, apparent_age(editor.camera.measure(picture).reading), picture)
+
+        control = trial(0)
+        trials = [control]
+        return [
+            control.picture if age == own_age else _searched(trial, trials, _goal(age, own_age, control.age)).picture
+            for age in ages
+        ]
+
+
+def _goal(age: float, own_age: float, reading: float) -> float:
+    """What the meter should read. A face that it takes for older or younger than its label stays so, at first."""
+    if age < own_age:
+        return float(np.interp(age, (ADULT_AGE, own_age), (min(ADULT_AGE + CLOSE_ENOUGH, reading), reading)))
+    return float(np.interp(age, (own_age, OLDEST), (reading, max(OLDEST, reading))))
+
+
+def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float) -> Trial:
+    """The trial that reads nearest to `goal`. Each new one joins `trials`, whose first is the control."""
+    side = 1 if goal > trials[0].age else -1
+
+    def best() -> Trial:
+        allowed = (each for each in trials if each.share * side >= 0 and (not each.share or each.age >= ADULT_AGE))
+        return min(allowed, key=lambda each: abs(each.age - goal))
+
+    for _ in range(MOST_TRIES):
+        if abs(best().age - goal) <= CLOSE_ENOUGH:
+            break
+        tried = sorted((side * each.share, side * each.age) for each in trials if each.share * side >= 0)
+        shares, readings = np.transpose(tried)
+        readings = np.maximum.accumulate(readings)
+        if readings[-1] < side * goal:
+            whole = max(abs((OLDEST if side > 0 else ADULT_AGE) - trials[0].age), 5)
+            share = min(FURTHEST, shares[-1] + 1.2 * (side * goal - readings[-1]) / whole)
+        else:
+            share = np.interp(side * goal, readings, shares)
+        if np.isclose(share, shares).any():
+            break
+        trials.append(trial(side * float(share)))
+    return best()
+
+
+class SamAger:
+    name = "SAM"
+
+    def __init__(self, checkpoint: Path, device: str) -> None:
+        from explorer.models.sam import Sam
+
+        self._network = TorchNetwork(Sam(checkpoint), choose_device(device))
+        self.hashes = {"sam": sha256(checkpoint)}
+
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
+        return list(self._network(np.array(ages, np.float32), network_input(shot.image[None])))

@@ -1,0 +1,124 @@
+"""Takes one photograph through alignment, selection, ageing and embedding. Each step is saved, and done once."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer import pictures
+from explorer.ageing.agers import Ager
+from explorer.ageing.apparent_age import apparent_age
+from explorer.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
+from explorer.ageing.sources import Entry
+from explorer.errors import ExplorerError
+from explorer.files import cached_arrays, write_file
+from explorer.groups import ADULT_AGE
+from explorer.models.alignment import align, portrait
+from explorer.models.camera import Camera, Shot
+from explorer.models.detector import Detector
+from explorer.models.recognizer import Recognizer
+from explorer.photographs import decoded, face_in
+from explorer.readings import demographics_of
+
+AGED, NOT_SELECTED, SKIPPED = "aged", "not_selected", "skipped"
+# The meter's estimate under which a photograph is a child's, whatever its label says.
+CHILD = 18
+
+
+class Outcome(NamedTuple):
+    row: dict[str, Any]
+    """Of `photographs.csv`."""
+    measured_ages: np.ndarray | None = None
+    embeddings: Sequence[np.ndarray] = ()
+    """For each recogniser, a row for each of `PICTURES`, or for the original alone."""
+    digest: bytes = b""
+    """Of the aligned portrait."""
+
+
+class Darkroom:
+    """With no `detector` the pictures are generated ones, which are portraits already."""
+
+    def __init__(
+        self,
+        folder: StudyFolder,
+        camera: Camera,
+        detector: Detector | None,
+        ager: Ager,
+        recognizers: Sequence[Recognizer],
+        selected: tuple[int, int],
+    ) -> None:
+        self._folder, self._camera, self._detector, self._ager = folder, camera, detector, ager
+        self._recognizers, self._selected = recognizers, selected
+
+    def _shot(self, entry: Entry, content: bytes) -> Shot:
+        if self._detector is None:
+            return self._camera.measure(decoded(content, entry.name))
+        return self._camera.measure(portrait(*face_in(content, entry.name, self._detector)))
+
+    def _develop(self, key: str, shot: Shot, age: float) -> dict[str, Any]:
+        shots = [shot, *map(self._camera.measure, self._ager.at_ages(shot, age, [age, *AGES]))]
+        for name, each in zip(PICTURES, shots, strict=True):
+            if self._detector is None:
+                content = pictures.encode(each.image)
+            else:
+                content = pictures.encode_real(each.image, is_edited=name != ORIGINAL)
+            write_file(self._folder.picture(key, name), content)
+        return {"ages": [apparent_age(each.reading) for each in shots], "landmarks": [each.landmarks for each in shots]}
+
+    def _aged(self, key: str, shot: Shot, age: float) -> tuple[np.ndarray, list[np.ndarray]]:
+        saved = self._folder.work / "aged" / f"{key}.npz"
+        if not all(self._folder.picture(key, name).exists() for name in PICTURES):
+            saved.unlink(missing_ok=True)
+        found = cached_arrays(saved, lambda: self._develop(key, shot, age))
+
+        def embedded(recognizer: Recognizer) -> np.ndarray:
+            images = (decoded(self._folder.picture(key, name).read_bytes(), name) for name in PICTURES)
+            crops = map(align, images, found["landmarks"])
+            kept = self._folder.work / recognizer.fingerprint[:16] / f"{key}.npz"
+            return cached_arrays(kept, lambda: {"embeddings": list(map(recognizer.embed, crops))})["embeddings"]
+
+        return found["ages"], list(map(embedded, self._recognizers))
+
+    def _studied(self, entry: Entry) -> Outcome:
+        if entry.label is None:
+            raise ExplorerError(f"{entry.name} is not in the table.")
+        person, labelled, gender = entry.label
+        if labelled is not None and labelled < ADULT_AGE:
+            raise ExplorerError(f"{entry.name} is labelled as {labelled:g}. Nobody under {ADULT_AGE} is studied.")
+        content = entry.read()
+        shot = self._shot(entry, content)
+        read = {name: values[0] for name, values in demographics_of(shot.reading[None]).items()}
+        read["age"] = apparent_age(shot.reading)
+        if self._detector and read["age"] < CHILD:
+            raise ExplorerError(
+                f"{entry.name} looks like a child of about {read['age']:.0f}. Children are not studied."
+            )
+        age = float(min(round(read["age"]), AGES[-1]) if labelled is None else labelled)
+        row: dict[str, Any] = {"person": person, "age": age, "age_from": "meter" if labelled is None else "label"}
+        row |= {"gender": gender or read["gender"], "race": entry.race or read["race"]}
+        digest = hashlib.sha256(shot.image.tobytes()).digest()
+        if not self._selected[0] <= age < self._selected[1] + 1:
+            # Its only use is in a real pair, years apart.
+            embeddings = [each.embed(shot.crop)[None] for each in self._recognizers if labelled is not None]
+            return Outcome(row | {"status": NOT_SELECTED}, None, embeddings, digest)
+        key = hashlib.sha256(f"{entry.name} {age}".encode(errors="replace") + content * bool(self._detector))
+        row |= {"status": AGED, "pictures": key.hexdigest()[:16]}
+        return Outcome(row, *self._aged(row["pictures"], shot, min(age, AGES[-1])), digest)
+
+    def study(self, entry: Entry) -> Outcome:
+        try:
+            outcome = self._studied(entry)
+        except ExplorerError as error:
+            outcome = Outcome({"status": SKIPPED, "problem": str(error)})
+        return outcome._replace(row={"file": entry.name} | outcome.row)
+
+
+def without_copies(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    """A photograph would match its own copy perfectly, and flatter every rate."""
+    firsts: dict[bytes, str] = {}
+    for outcome in outcomes:
+        name = outcome.row["file"]
+        first = firsts.setdefault(outcome.digest, name) if outcome.digest else name
+        copy = Outcome({"file": name, "status": SKIPPED, "problem": f"{name} is a copy of {first}."})
+        yield outcome if first == name else copy

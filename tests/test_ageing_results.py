@@ -1,0 +1,59 @@
+"""The study's arithmetic, on embeddings whose drift with the years is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from explorer.ageing.evaluation import evaluate
+from explorer.ageing.findings import enrolment, findings
+from explorer.ageing.folder import AGES
+from explorer.ageing.pairs import all_series
+
+
+def table(people, ages):
+    rows = [(f"p{n}", age, ("female", "male")[n % 2]) for n in range(people) for age in ages]
+    found = pd.DataFrame(rows, columns=["person", "age", "gender"]).assign(race="white", age_from="label")
+    return found.assign(status=np.where(found["age"] <= 30, "aged", "not_selected"))
+
+
+def study(drift):
+    """`drift` gives the noise that so many years add."""
+    rng, photographs = np.random.default_rng(0), table(300, (20, 21, 61))
+    own = rng.normal(size=(300, 1, 64)).repeat(3, axis=0) + 0.6 * rng.normal(size=(900, 1, 64))
+    noise = np.array([0, 0, *(drift(age - 20) for age in AGES)])[:, None] * rng.normal(size=(900, 9, 64))
+    embeddings = (own + noise) / np.linalg.norm(own + noise, axis=-1, keepdims=True)
+    evaluation = evaluate("x", embeddings, photographs, list(all_series(photographs)))
+    return evaluation, embeddings, [row["verdict"] for row in findings(evaluation)]
+
+
+def test_pairs_are_of_the_right_people_and_years():
+    photographs = table(6, (22, 27, 58))
+    people, ages = photographs["person"].to_numpy(), photographs["age"].to_numpy()
+    curves = {(each.ageing, each.years): each for each in all_series(photographs)}
+    original = curves["original", 0]
+    assert original.genuine.shape == (2, 12) and (people[original.genuine[0]] == people[original.genuine[1]]).all()
+    assert len(set(map(frozenset, original.impostors.T.tolist()))) == original.impostors.shape[1] == 12 * 11 // 2 - 6
+    assert (people[original.impostors[0]] != people[original.impostors[1]]).all()
+    longest, older = curves["synthetic", 60], curves["synthetic", 20]
+    assert set(ages[longest.genuine[1]]) == {22}
+    assert [AGES[index - 2] for index in older.picture[:2]] == [40, 50]
+    assert {key[1]: each.genuine.shape[1] for key, each in curves.items() if key[0] == "real"} == {10: 6, 30: 6, 40: 6}
+
+
+def test_the_published_pattern_is_held_and_counted_by_hand():
+    evaluation, embeddings, verdicts = study(lambda years: {30: 1.0, 40: 1.9, 50: 2.5, 60: 3}.get(years, 0.1))
+    assert verdicts == ["held"] * 5
+    metrics = pd.DataFrame(evaluation.tables["metrics"]).query("gender == race == 'all'").set_index(["ageing", "years"])
+    first, second = embeddings[0::3], embeddings[1::3]
+    scores = [np.vecdot(enrolled[:, 0], probe[:, 6]) for enrolled, probe in ((first, second), (second, first))]
+    assert metrics.loc[("synthetic", 40), "fnmr"] == pytest.approx(np.mean(np.array(scores) < evaluation.threshold))
+    assert metrics.loc[("original", 0), "fmr"] == pytest.approx(0.001, abs=1e-5)
+    assert metrics.loc[("real", 40), "mated_count"] == 600
+    assert enrolment(evaluation, 0.01)["years"] == 20
+
+
+def test_other_patterns_are_contradicted():
+    evaluation, _, verdicts = study(lambda years: 0.01)
+    assert verdicts[2] == "contradicted" and enrolment(evaluation, 0.05)["years"] == 60
+    evaluation, _, verdicts = study(lambda years: 3)
+    assert verdicts[:2] == ["contradicted"] * 2 and enrolment(evaluation, 0.05)["years"] == 0

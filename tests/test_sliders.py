@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from explorer import api
+from explorer.dataset.folder import DataSetFolder
+from explorer.latent.sliders import slider_for
+from explorer.models.recognizer import BUILT_IN
+from explorer.readings import CHANNELS, age_of
+from explorer.teaching import Lesson, Teacher, read_marks
+
+GLASSES = CHANNELS.index("glasses")
+
+
+@pytest.fixture(scope="module")
+def lesson(editor, tmp_path_factory):
+    lesson = Lesson(Teacher(editor), tmp_path_factory.mktemp("sliders"), "glasses")
+    for _ in range(5):
+        lesson.mark({seed: editor.original(seed).shot.reading[GLASSES] > 3 for seed in lesson.offered(12)})
+    return lesson
+
+
+@pytest.fixture(scope="module")
+def glasses(lesson):
+    return api.load_slider(lesson.slider_file)
+
+
+def test_sixty_marks_give_a_slider_that_works_on_new_people(editor, lesson, glasses):
+    # Glasses are on a sixth of all faces, so the offered ones were not random.
+    assert glasses.examples == 60 and lesson.marks()[12:].mean() > 0.25
+    bare = [face for face in map(editor.original, range(5000, 5014)) if face.shot.reading[GLASSES] < 1.5]
+    edited = [editor.edit(face, api.Settings(sliders={glasses: 1})) for face in bare]
+    assert np.mean([face.shot.reading[GLASSES] > 3 for face in edited]) >= 0.7
+    assert (
+        np.median([abs(age_of(a.shot.reading) - age_of(b.shot.reading)) for a, b in zip(bare, edited, strict=True)]) < 6
+    )
+    assert not any(
+        "glasses" in warning for pair in zip(bare, edited, strict=True) for warning in editor.warnings(*pair)
+    )
+
+
+@pytest.mark.parametrize("method", ["solved", "conditioned", "straight"])
+def test_a_held_boundary_is_not_crossed_by_other_edits(editor, glasses, method):
+    start, free = editor.original(14), api.Settings(age=70, yaw=0)
+    drifts = [
+        abs((editor.sketch(start, settings, method)[-1] - start.latent) @ glasses.vectors[0])
+        for settings in (free, replace(free, sliders={glasses: 0}))
+    ]
+    assert drifts[1] < 0.02 < drifts[0] / 3
+
+
+def test_a_table_of_scores_gives_the_same_slider_however_it_was_saved(editor, lesson, glasses, tmp_path, run):
+    marks = lesson.marks()[::-1]
+    rows = [f"{seed};{'Yes' if score else 'NO'};é" for seed, score in marks.items()]
+    (tmp_path / "marks.csv").write_text("\r\n".join(["My marks", "Seed;Score;Note", *rows, ";;"]), encoding="utf-16")
+    assert run("slider", tmp_path / "marks.csv", "-o", tmp_path / "glasses.json")[0] == 0
+    assert np.allclose(api.load_slider(tmp_path / "glasses.json").vectors, glasses.vectors, atol=1e-4)
+    assert "already exists" in run("slider", tmp_path / "marks.csv", "-o", tmp_path / "glasses.json")[2]
+    for text, cause in {"1,1\n1,0": "two different", "1.5,1": "whole number", "1,maybe": "line 2"}.items():
+        (tmp_path / "bad.csv").write_text(f"seed,score\n{text}\n")
+        with pytest.raises(api.ExplorerError, match=cause):
+            read_marks(tmp_path / "bad.csv")
+    with pytest.raises(api.ExplorerError, match="at least 3"):
+        api.make_slider(editor, "none", dict.fromkeys(range(20), 0))
+
+
+def test_interfacegans_boundaries_go_out_and_come_in(editor, tmp_path, run):
+    assert run("export-boundary", "age", "-o", tmp_path / "age.npy")[0] == 0
+    normal = np.load(tmp_path / "age.npy")
+    assert (normal.shape, normal.dtype) == ((1, 512), np.float32) and np.linalg.norm(normal) == pytest.approx(1)
+    np.save(tmp_path / "age.npy", normal.astype(float))
+    assert run("slider", tmp_path / "age.npy", "-o", tmp_path / "older.json")[0] == 0
+    start = editor.original(14)
+    moved = editor.edit(start, api.Settings(sliders={api.load_slider(tmp_path / "older.json"): 2}))
+    assert np.allclose(moved.latent, start.latent + 2 * normal[0], atol=1e-5)
+    assert run("face", "--seed", 14, "--slider", f"{tmp_path / 'older.json'}=2", "-o", tmp_path / "face.png")[0] == 0
+    for array, cause in ((np.ones((18, 512)), "one direction"), (np.array([print], object), "not a NumPy array")):
+        np.save(tmp_path / "bad.npy", array)
+        assert cause in run("slider", tmp_path / "bad.npy", "-o", tmp_path / "bad.json")[2]
+
+
+def test_another_generators_slider_is_refused_by_name(editor):
+    foreign = slider_for(replace(editor.space, generator="mine", generator_sha256="0" * 64), "hat", *np.ones((2, 512)))
+    with pytest.raises(api.ExplorerError, match=r"hat was made for mine .* not for mobilestylegan"):
+        editor.edit(editor.original(1), api.Settings(sliders={foreign: 1}))
+
+
+def test_a_recipe_carries_its_slider_into_the_export(editor, glasses, tmp_path):
+    glasses.save(tmp_path / "glasses.json")
+    text = 'subjects = 2\nsize = 128\nscreening = 40\nage_groups = ["adult"]\nraces = ["white"]\n'
+    text += 'sliders = ["glasses.json"]\n'
+    (tmp_path / "recipe.toml").write_text(f'{text}hold = ["glasses"]\n[variations.worn.sliders]\nglasses = 1\n')
+    recipe = api.load_recipe(tmp_path / "recipe.toml")
+    api.build(tmp_path / "set", recipe, BUILT_IN)
+    folder = DataSetFolder(tmp_path / "set")
+    assert not api.load_recipe(folder.recipe_file).differences(recipe) and not folder.recipe.differences(recipe)
+    for subject in pd.read_csv(folder.metadata_file)["subject"].unique():
+        reference, worn = np.load(folder.latents_file(subject))[0]
+        assert np.allclose(worn - reference, glasses.vectors[1], atol=1e-5)
+    (tmp_path / "recipe.toml").write_text(f'{text}hold = ["beard"]')
+    with pytest.raises(api.ExplorerError, match="beard"):
+        api.load_recipe(tmp_path / "recipe.toml")
