@@ -64,7 +64,8 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
 
 
 def test_a_second_run_ages_nobody_again_and_forgets_whoever_has_left(studied, photos, tmp_path, monkeypatch, run):
-    folder, fewer = shutil.copytree(studied[0], tmp_path / "out"), shutil.copytree(photos, tmp_path / photos.name)
+    fewer = shutil.copytree(photos, tmp_path / photos.name)
+    folder = shutil.copytree(studied[0], fewer / "among them")
     monkeypatch.delattr(LatentAger, "at_ages")
     assert run("ageing", fewer, "-o", folder)[0] == 0
     assert (folder / "metrics.csv").read_bytes() == (studied[0] / "metrics.csv").read_bytes()
@@ -79,7 +80,6 @@ def test_what_would_harm_or_mislead_is_refused(photos, built, tmp_path, run):
     for arguments, cause in (
         (["-o", tmp_path / "new", "--ages", 10, 30], "between 20 and 80"),
         (["-o", built.path / "study"], "synthetic data set"),
-        (["-o", photos / "study"], "among the photographs"),
         (["-o", tmp_path], "other files"),
         (["-o", tmp_path / "new", "--synthetic", 5], "either"),
         (["-o", tmp_path / "new", "--ages", 70, 80, "--recognizer", BUILT_IN, "--detector", "built-in"], "24 to 58"),

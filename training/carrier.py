@@ -13,11 +13,12 @@ from tqdm import tqdm
 from explorer.editor import Editor
 from explorer.files import cached_arrays
 from explorer.models import runtime, store
-from explorer.models.carrier import CARRIER, FACE, face_mask, registered
+from explorer.models.carrier import CARRIER
 from explorer.models.encoder import SIDE, Encoder
 from explorer.models.generator import DEFAULT_GENERATOR, INT8, resized
 from explorer.models.mobile_generator import HEAD_TRUNKS, head_weights
 from explorer.models.mobilestylegan import LATENT_SIZE, load_head, load_synthesis
+from explorer.models.registration import FACE, face_mask, registered
 from explorer.models.styles import as_bytes
 from training.loop import train
 from training.networks import activation, as_batch, conv, export

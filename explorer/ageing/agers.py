@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from explorer.ageing.apparent_age import apparent_age
-from explorer.editor import Editor
+from explorer.editor import Editor, Face
 from explorer.files import sha256
 from explorer.groups import ADULT_AGE
 from explorer.latent import readout
@@ -27,12 +27,18 @@ from explorer.models.carrier import CARRIER, Carrier
 from explorer.models.devices import TorchNetwork, choose_device
 from explorer.models.encoder import ENCODER, Encoder
 from explorer.preparation import readout_models
-from explorer.readings import age_of
+from explorer.readings import CHANNELS, COVERINGS, age_of
 
 OLDEST = RANGES["age"].high
+# What a picture at 80 should read. One that was steered by the meter looks younger than that to other models.
+OLDEST_READING = 88
+# A year to spare, so that no photograph is made younger than 20.
+YOUNGEST_READING = ADULT_AGE + 1
 REFINEMENTS, REFINING_STEP = 2, 0.5
-# How far past the generator's own 20 or 80 an edit may go, where the photograph lags behind its likeness.
-FURTHEST = 1.5
+# How far past the generator's own 20 and 80 an edit may go, where the photograph lags behind its likeness.
+FURTHEST = {-1: 1.7, 1: 1.1}
+# Age brings glasses, whose rims would be taken for wrinkles. A face without any is steered well clear of them.
+GLASSES, CLEAR_OF_GLASSES = CHANNELS.index("glasses"), -2.5
 MOST_TRIES, CLOSE_ENOUGH = 3, 1.5
 
 
@@ -75,9 +81,18 @@ class LatentAger:
         target = target_for(space, w, reading, Settings(age=float(np.clip(age_of(shot.reading), ADULT_AGE, OLDEST))))
         return Walk(space, w, target).advance(reading)
 
+    def _change(self, start: Face, age: float) -> np.ndarray:
+        """The move to an age, corrected once from its picture."""
+        space, reading = self._editor.space, start.shot.reading
+        target = target_for(space, start.latent, reading, Settings(age=age))
+        if age == OLDEST and reading[GLASSES] < COVERINGS["glasses"]:
+            target.reading[GLASSES] = CLEAR_OF_GLASSES
+        walk = Walk(space, start.latent, target)
+        return walk.advance(self._editor.camera.shoot(walk.advance(reading)).reading) - start.latent
+
     def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
         editor, start = self._editor, self._editor.face_at(self.likeness(shot))
-        younger, older = (editor.sketch(start, Settings(age=age))[-1] - start.latent for age in (ADULT_AGE, OLDEST))
+        younger, older = (self._change(start, age) for age in (ADULT_AGE, OLDEST))
         onto = similarity_transform(start.shot.landmarks, shot.landmarks)
 
         def placed(image: np.ndarray) -> np.ndarray:
@@ -101,8 +116,8 @@ class LatentAger:
 def _goal(age: float, own_age: float, reading: float) -> float:
     """What the meter should read. A face that it takes for older or younger than its label stays so, at first."""
     if age < own_age:
-        return float(np.interp(age, (ADULT_AGE, own_age), (min(ADULT_AGE + CLOSE_ENOUGH, reading), reading)))
-    return float(np.interp(age, (own_age, OLDEST), (reading, max(OLDEST, reading))))
+        return float(np.interp(age, (ADULT_AGE, own_age), (min(YOUNGEST_READING + CLOSE_ENOUGH, reading), reading)))
+    return float(np.interp(age, (own_age, OLDEST), (reading, max(OLDEST_READING, reading))))
 
 
 def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float) -> Trial:
@@ -110,7 +125,11 @@ def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float)
     side = 1 if goal > trials[0].age else -1
 
     def best() -> Trial:
-        allowed = (each for each in trials if each.share * side >= 0 and (not each.share or each.age >= ADULT_AGE))
+        allowed = (
+            each
+            for each in trials
+            if each.share * side >= 0 and (not each.share or each.age >= min(YOUNGEST_READING, trials[0].age))
+        )
         return min(allowed, key=lambda each: abs(each.age - goal))
 
     for _ in range(MOST_TRIES):
@@ -121,7 +140,7 @@ def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float)
         readings = np.maximum.accumulate(readings)
         if readings[-1] < side * goal:
             whole = max(abs((OLDEST if side > 0 else ADULT_AGE) - trials[0].age), 5)
-            share = min(FURTHEST, shares[-1] + 1.2 * (side * goal - readings[-1]) / whole)
+            share = min(FURTHEST[side], shares[-1] + 1.2 * (side * goal - readings[-1]) / whole)
         else:
             share = np.interp(side * goal, readings, shares)
         if np.isclose(share, shares).any():

@@ -4,9 +4,10 @@ import numpy as np
 
 from explorer.readings import age_of
 
-# Ages, and the mean reading at each. `python -m training.age_scale` prints those from 20 to 80.
-READINGS = {0: 0, 20: 19.9, 30: 27.5, 40: 35.7, 50: 43.6, 60: 51.2, 70: 57.3, 80: 66.4, 120: 100}
+# Readings, and the median age of those who give them. `python -m training.age_scale` prints those from 30 to 70.
+# Up to 20 the reading stands, so that nobody passes for an adult by this correction.
+AGES = {0: 0, 20: 20, 30: 32, 40: 45, 50: 55, 60: 66, 70: 80, 100: 120}
 
 
 def apparent_age(reading: np.ndarray) -> float:
-    return float(np.interp(age_of(reading), list(READINGS.values()), list(READINGS)))
+    return float(np.interp(age_of(reading), list(AGES), list(AGES.values())))

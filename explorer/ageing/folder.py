@@ -38,14 +38,12 @@ class StudyFolder:
     def picture(self, key: str, name: str) -> Path:
         return self.path / "pictures" / key / f"{name}.png"
 
-    def check_place(self, photographs: Path | None) -> None:
+    def check_place(self) -> None:
         place = self.path.resolve()
         if data_set := next((each for each in (place, *place.parents) if DataSetFolder(each).exists), None):
             raise ExplorerError(
                 f"{data_set} is a synthetic data set, which a study may not enter. Choose another folder."
             )
-        if photographs and place.is_relative_to(photographs.resolve()):
-            raise ExplorerError(f"{self.path} is among the photographs, so its pictures would be taken for them.")
         if not self.exists:
             check_unused(self.path)
 

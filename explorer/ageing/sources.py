@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer import pictures
+from explorer.ageing.folder import MANIFEST
 from explorer.ageing.labels import Label, labels_among, labels_from_table
 from explorer.dataset.balancing import Cell, quotas
 from explorer.dataset.candidates import filtered_as, subject_name
@@ -45,7 +46,12 @@ def photographs(source: Path, table: Path | None) -> Iterator[list[Entry]]:
     if source.suffix.lower() in TABLES and not source.is_dir():
         source, table = source.parent, source
         table.stat()
-    with files_in(source) as files:
+    with files_in(source) as everything:
+        # An earlier study's pictures and tables may lie among them.
+        studies = tuple(
+            file.name.removesuffix(MANIFEST) for file in everything if f"/{file.name}".endswith(f"/{MANIFEST}")
+        )
+        files = [file for file in everything if not file.name.startswith(studies)]
         found: list[File] = pictures_among(files, source)
         names = [file.name for file in found]
         labels, missing = labels_from_table(table, names) if table else labels_among(files, names)

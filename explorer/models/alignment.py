@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 CROP_SIZE, PORTRAIT_SIZE = 112, 256
+FADE = 24
 # Eyes, nose and mouth corners as (x, y), image-left first.
 TEMPLATE = np.array(
     [
@@ -51,8 +52,11 @@ def portrait_transform(landmarks: np.ndarray, size: int = PORTRAIT_SIZE) -> np.n
 
 
 def portrait(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """The head as the generator frames it, at 256 px."""
-    return warp(image, portrait_transform(landmarks), PORTRAIT_SIZE, repeat_edges=True)
+    """The head as the generator frames it, at 256 px. Beyond the picture's edges it fades to grey."""
+    matrix = portrait_transform(landmarks)
+    is_outside = warp(np.ones(image.shape[:2], np.uint8), matrix, PORTRAIT_SIZE) == 0
+    fade = np.minimum(cv2.distanceTransform(is_outside.view(np.uint8), cv2.DIST_L2, 3) / FADE, 1)[..., None]
+    return (warp(image, matrix, PORTRAIT_SIZE, repeat_edges=True) * (1 - fade) + 128 * fade).astype(np.uint8)
 
 
 def align(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from explorer.models import store
 from explorer.models.locator import Locator, spread
 
 YUNET, BUILT_IN = "yunet", "built-in"
-# YuNet learnt from faces of up to about 300 px, and misses one that touches the picture's edge.
+# YuNet misses a face that touches the picture's edge.
 YUNET_SIDE, YUNET_MARGIN, YUNET_SURE = 256, 32, 0.7
 # A face counts for less the further it is from the middle; this is the scale, as a share of the picture.
 OFF_CENTRE = 0.25
@@ -53,11 +53,15 @@ class _YuNet:
             raise ExplorerError(f"{path} is damaged, or is not YuNet in ONNX form.") from error
 
     def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        # A face that fills the whole picture is found only when it is shown smaller.
+        return self._at(image, YUNET_SIDE) or self._at(image, YUNET_SIDE // 2)
+
+    def _at(self, image: np.ndarray, longest: int) -> list[np.ndarray]:
         side = YUNET_SIDE + 2 * YUNET_MARGIN
         if not hasattr(self._threads, "network"):
             empty = np.empty(0, np.uint8)
             self._threads.network = cv2.FaceDetectorYN.create("onnx", self._model, empty, (side, side), YUNET_SURE)
-        shape = np.maximum(np.multiply(image.shape[1::-1], YUNET_SIDE / max(image.shape[:2])).round(), 1).astype(int)
+        shape = np.maximum(np.multiply(image.shape[1::-1], longest / max(image.shape[:2])).round(), 1).astype(int)
         small = cv2.resize(image, shape.tolist(), interpolation=cv2.INTER_AREA)[..., ::-1]
         margins = [(YUNET_MARGIN, side - YUNET_MARGIN - length) for length in small.shape[:2]]
         _, faces = self._threads.network.detect(np.pad(small, (*margins, (0, 0))))
