@@ -105,7 +105,7 @@ def examples(work: Path, people: int) -> np.ndarray:
     return np.concatenate([cached_arrays(work / "carried" / f"{n}.npz", partial(chunk, n))["examples"] for n in firsts])
 
 
-def main(work: Path, people: int = 8000, steps: int = 4000) -> None:
+def main(work: Path, people: int = 7000, steps: int = 4000) -> None:
     torch.manual_seed(0)
     seen = examples(work, people)
     carrier = Carrier().to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from explorer.ageing.apparent_age import apparent_age
 from explorer.editor import Editor, Face
 from explorer.files import sha256
 from explorer.groups import ADULT_AGE
@@ -30,8 +29,6 @@ from explorer.preparation import readout_models
 from explorer.readings import CHANNELS, COVERINGS, age_of
 
 OLDEST = RANGES["age"].high
-# What a picture at 80 should read. One that was steered by the meter looks younger than that to other models.
-OLDEST_READING = 88
 # A year to spare, so that no photograph is made younger than 20.
 YOUNGEST_READING = ADULT_AGE + 1
 REFINEMENTS, REFINING_STEP = 2, 0.5
@@ -103,7 +100,7 @@ class LatentAger:
         def trial(share: float) -> Trial:
             w = start.latent + np.float32(abs(share)) * (older if share > 0 else younger)
             picture = self._carrier(shot.image, likeness, placed(editor.generator.render(w)) if share else likeness)
-            return Trial(share, apparent_age(editor.camera.measure(picture).reading), picture)
+            return Trial(share, float(age_of(editor.camera.measure(picture).reading)), picture)
 
         control = trial(0)
         trials = [control]
@@ -117,7 +114,7 @@ def _goal(age: float, own_age: float, reading: float) -> float:
     """What the meter should read. A face that it takes for older or younger than its label stays so, at first."""
     if age < own_age:
         return float(np.interp(age, (ADULT_AGE, own_age), (min(YOUNGEST_READING + CLOSE_ENOUGH, reading), reading)))
-    return float(np.interp(age, (own_age, OLDEST), (reading, max(OLDEST_READING, reading))))
+    return float(np.interp(age, (own_age, OLDEST), (reading, max(OLDEST, reading))))
 
 
 def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float) -> Trial:

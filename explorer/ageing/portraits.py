@@ -8,7 +8,6 @@ import numpy as np
 
 from explorer import pictures
 from explorer.ageing.agers import Ager
-from explorer.ageing.apparent_age import apparent_age
 from explorer.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
 from explorer.ageing.sources import Entry
 from explorer.errors import ExplorerError
@@ -19,7 +18,7 @@ from explorer.models.camera import Camera, Shot
 from explorer.models.detector import Detector
 from explorer.models.recognizer import Recognizer
 from explorer.photographs import decoded, face_in
-from explorer.readings import demographics_of
+from explorer.readings import age_of, demographics_of
 
 AGED, NOT_SELECTED, SKIPPED = "aged", "not_selected", "skipped"
 # The meter's estimate under which a photograph is a child's, whatever its label says.
@@ -64,7 +63,7 @@ class Darkroom:
             else:
                 content = pictures.encode_real(each.image, is_edited=name != ORIGINAL)
             write_file(self._folder.picture(key, name), content)
-        return {"ages": [apparent_age(each.reading) for each in shots], "landmarks": [each.landmarks for each in shots]}
+        return {"ages": [age_of(each.reading) for each in shots], "landmarks": [each.landmarks for each in shots]}
 
     def _aged(self, key: str, shot: Shot, age: float) -> tuple[np.ndarray, list[np.ndarray]]:
         saved = self._folder.work / "aged" / f"{key}.npz"
@@ -89,7 +88,6 @@ class Darkroom:
         content = entry.read()
         shot = self._shot(entry, content)
         read = {name: values[0] for name, values in demographics_of(shot.reading[None]).items()}
-        read["age"] = apparent_age(shot.reading)
         if self._detector and read["age"] < CHILD:
             raise ExplorerError(
                 f"{entry.name} looks like a child of about {read['age']:.0f}. Children are not studied."
