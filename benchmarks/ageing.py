@@ -16,6 +16,7 @@ from explorer.ageing.folder import AGES
 from explorer.files import write_file
 from explorer.models.alignment import portrait
 from explorer.models.detector import BUILT_IN, Detector, load_detector
+from explorer.models.generator import INT8
 from explorer.models.locator import GENERATED_LANDMARKS
 from explorer.models.recognizer import BUILT_IN as BUILT_IN_RECOGNIZER
 from explorer.photographs import face_in
@@ -24,6 +25,8 @@ from explorer.readings import age_of
 from training.teachers import Teachers
 
 TIMED, RENDERS = 8, 20
+# The ager's constants were set on the people before this one.
+FIRST_UNSEEN = "person030"
 # A face counts as aligned where the detectors agree to within this share of the distance between its eyes.
 AGREEMENT = 0.25
 
@@ -50,7 +53,7 @@ def print_detection(yunet: Detector, jpegs: pd.Series) -> None:
 
 def print_speed(detector: Detector, jpegs: pd.Series) -> None:
     """From a file's bytes to eight pictures, in turn with the maker's graph."""
-    editor, maker, times = api.Editor(device="cpu"), best_maker(False), []
+    editor, maker, times = api.Editor(precision=INT8, device="cpu"), best_maker(False), []
     ager = LatentAger(editor)
     for jpeg in jpegs.sample(TIMED + 1):
         latents, started = fresh_latents(RENDERS), time.perf_counter()
@@ -77,10 +80,12 @@ def print_ages(rows: pd.DataFrame, folder: Path, judge: Judge, teachers: Teacher
     )
     rows["error"] = (rows["judged"] - rows["asked_age"]).abs()
     print(rows.groupby("picture")[["asked_age", "measured_age", "judged", "error", "similarity"]].mean().round(2))
+    rows.to_csv(folder.parent / "judged.csv", index=False)
     aged = rows[rows["picture"].str.startswith("age_")]
     steps = aged.pivot_table("judged", "file", "asked_age").diff(axis=1).iloc[:, 1:]
     print(
-        f"The judged age errs by {aged['error'].mean():.1f} years, "
+        f"The judged age errs by {aged['error'].mean():.2f} years, "
+        f"by {aged['error'][aged['file'] > FIRST_UNSEEN].mean():.2f} on unseen people, "
         f"and rises in {(steps > 0).mean(axis=None):.0%} of steps"
     )
 

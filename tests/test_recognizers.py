@@ -65,7 +65,7 @@ def test_bad_models_are_refused_with_the_cause(tmp_path):
         shutil.copy(store.shipped("assets") / name, tmp_path)
     for model, cause in {
         tmp_path / "cut.onnx": "damaged",
-        tmp_path / "weights.pth": "is damaged, or holds more than weights",
+        tmp_path / "weights.pth": "damaged or not a checkpoint",
         tmp_path / "locator.onnx": "not a face recogniser",
         tmp_path / "meter.onnx": "not a face recogniser",
         tmp_path: "3 model files",

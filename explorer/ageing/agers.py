@@ -1,5 +1,6 @@
 """The two ways to age a portrait. Neither consults a recogniser."""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -32,11 +33,13 @@ OLDEST = RANGES["age"].high
 # A year to spare, so that no photograph is made younger than 20.
 YOUNGEST_READING = ADULT_AGE + 1
 REFINEMENTS, REFINING_STEP = 2, 0.5
-# How far past the generator's own 20 and 80 an edit may go, where the photograph lags behind its likeness.
-FURTHEST = {-1: 1.7, 1: 1.1}
+# A photograph lags behind its likeness, so a move goes somewhat past the generator's own 20 and 80.
+OVERSHOOT = {ADULT_AGE: 2, OLDEST: 1.2}
+# A longer move in W breaks the likeness. Instead the picture so far gets a new one, and a second leg begins.
+LONGEST, LEGS = 5, 2
 # Age brings glasses, whose rims would be taken for wrinkles. A face without any is steered well clear of them.
 GLASSES, CLEAR_OF_GLASSES = CHANNELS.index("glasses"), -2.5
-MOST_TRIES, CLOSE_ENOUGH = 3, 1.5
+MOST_TRIES, CLOSE_ENOUGH = 4, 1
 
 
 class Ager(Protocol):
@@ -49,7 +52,7 @@ class Ager(Protocol):
 
 class Trial(NamedTuple):
     share: float
-    """Of the way to the likeness at 80; negative towards 20."""
+    """In legs towards 80; negative towards 20."""
     age: float
     picture: np.ndarray
 
@@ -79,28 +82,39 @@ class LatentAger:
         return Walk(space, w, target).advance(reading)
 
     def _change(self, start: Face, age: float) -> np.ndarray:
-        """The move to an age, corrected once from its picture."""
+        """The move towards an end of the range, corrected once from its picture."""
         space, reading = self._editor.space, start.shot.reading
         target = target_for(space, start.latent, reading, Settings(age=age))
         if age == OLDEST and reading[GLASSES] < COVERINGS["glasses"]:
             target.reading[GLASSES] = CLEAR_OF_GLASSES
         walk = Walk(space, start.latent, target)
-        return walk.advance(self._editor.camera.shoot(walk.advance(reading)).reading) - start.latent
+        change = walk.advance(self._editor.camera.shoot(walk.advance(reading)).reading) - start.latent
+        return change * min(OVERSHOOT[age], LONGEST / max(float(np.linalg.norm(change)), 1e-6))
 
-    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
+    def _leg(self, shot: Shot, is_first: bool) -> Callable[[float], np.ndarray]:
+        """The portrait at any share of one move of its likeness: to 1 is older, and to -1 younger."""
         editor, start = self._editor, self._editor.face_at(self.likeness(shot))
-        younger, older = (self._change(start, age) for age in (ADULT_AGE, OLDEST))
+        change = functools.cache(functools.partial(self._change, start))
         onto = similarity_transform(start.shot.landmarks, shot.landmarks)
-
-        def placed(image: np.ndarray) -> np.ndarray:
-            return warp(image, onto, PORTRAIT_SIZE, repeat_edges=True)
-
+        placed = functools.partial(warp, matrix=onto, size=PORTRAIT_SIZE, repeat_edges=True)
         likeness = placed(start.shot.image)
 
+        def at(share: float) -> np.ndarray:
+            if not share:
+                return self._carrier(shot.image, likeness, likeness, is_first)
+            w = start.latent + np.float32(abs(share)) * change(OLDEST if share > 0 else ADULT_AGE)
+            return self._carrier(shot.image, likeness, placed(editor.generator.render(w)), is_first)
+
+        return at
+
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
+        measure, first = self._editor.camera.measure, functools.cache(self._leg(shot, True))
+        second = functools.cache(lambda side: self._leg(measure(first(side)), False))
+
         def trial(share: float) -> Trial:
-            w = start.latent + np.float32(abs(share)) * (older if share > 0 else younger)
-            picture = self._carrier(shot.image, likeness, placed(editor.generator.render(w)) if share else likeness)
-            return Trial(share, float(age_of(editor.camera.measure(picture).reading)), picture)
+            side = np.sign(share)
+            picture = first(share) if abs(share) <= 1 else second(side)(share - side)
+            return Trial(share, float(age_of(measure(picture).reading)), picture)
 
         control = trial(0)
         trials = [control]
@@ -137,7 +151,7 @@ def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float)
         readings = np.maximum.accumulate(readings)
         if readings[-1] < side * goal:
             whole = max(abs((OLDEST if side > 0 else ADULT_AGE) - trials[0].age), 5)
-            share = min(FURTHEST[side], shares[-1] + 1.2 * (side * goal - readings[-1]) / whole)
+            share = min(LEGS, shares[-1] + 1.2 * (side * goal - readings[-1]) / whole)
         else:
             share = np.interp(side * goal, readings, shares)
         if np.isclose(share, shares).any():

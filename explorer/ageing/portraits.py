@@ -100,7 +100,8 @@ class Darkroom:
             # Its only use is in a real pair, years apart.
             embeddings = [each.embed(shot.crop)[None] for each in self._recognizers if labelled is not None]
             return Outcome(row | {"status": NOT_SELECTED}, None, embeddings, digest)
-        key = hashlib.sha256(f"{entry.name} {age}".encode(errors="replace") + content * bool(self._detector))
+        # By content, so that a renamed or copied photograph is not aged again.
+        key = hashlib.sha256(f"{age} ".encode() + (content if self._detector else entry.name.encode()))
         row |= {"status": AGED, "pictures": key.hexdigest()[:16]}
         return Outcome(row, *self._aged(row["pictures"], shot, min(age, AGES[-1])), digest)
 

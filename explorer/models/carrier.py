@@ -69,7 +69,7 @@ class Carrier:
         graph.reshape([1, 9, SIDE, SIDE])
         self._network = Network(graph, precision, parallel)
 
-    def __call__(self, portrait: np.ndarray, likeness: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    def __call__(self, portrait: np.ndarray, likeness: np.ndarray, changed: np.ndarray, is_first: bool) -> np.ndarray:
         """Tone and hair come from the network, fine lines from the likeness, and then the face takes its new shape."""
         pictures = portrait, *registered(portrait, likeness, changed)
         small = np.dstack([resized(image, SIDE) for image in pictures])
@@ -79,7 +79,11 @@ class Carrier:
         tint = min(1, float(portrait[FACE == 1][::7].std(1).mean()) / COLOURFUL) * (gain - lift[..., None])
 
         brightness = original + lift * (1 + BOOST * FACE)
-        brightness += _features(brightness, after * float(np.clip(contrast / _tone(before)[1], 0.5, 1.3)))
+        scale = float(np.clip(contrast / _tone(before)[1], 0.5, 1.3))
+        brightness += _features(brightness, after * scale)
+        if not is_first:
+            # That portrait has been redrawn already, so it gains only the change.
+            brightness -= _features(original, before * scale)
         brightness += _wrinkles(brightness, before, after)
         # The generator's old people are paler and flatter lit, which is no part of ageing.
         new_level, new_contrast = _tone(brightness)
