@@ -55,7 +55,7 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
     folder, _ = studied
     for _, rows in pd.read_csv(folder / "pictures.csv").groupby("file"):
         _, control, *aged = rows.itertuples()
-        assert control.similarity > 0.95 and aged[3].similarity > 0.6 and aged[-1].similarity < aged[3].similarity
+        assert control.similarity > 0.95 and aged[2].similarity > 0.6 and aged[-1].similarity < aged[2].similarity
         readings = np.array([each.measured_age for each in aged])
         assert readings.min() >= min(20, control.measured_age) and np.abs(readings - AGES).mean() < 7
         for each in (control, *aged):

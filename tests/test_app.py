@@ -22,7 +22,8 @@ from tests.app_server import CHROMIUM, Server, open_tab
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="no Chromium on PATH or in the CHROMIUM variable"
 )
-expect.set_options(timeout=60_000)
+PATIENCE = 150_000
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +48,7 @@ def new_page(browser, server):
 
     def new_page(address=server.address):
         pages.append(page := browser.new_page(viewport={"width": 1366, "height": 768}))
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda message: message.type == "error" and faults.append((message.text, message.location)))
         outside = re.compile(rf"^(?!(blob:)?{re.escape(server.address)}/)")

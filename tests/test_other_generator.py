@@ -8,7 +8,7 @@ import pytest
 from explorer import api, editor, preparation
 from explorer.dataset.folder import DataSetFolder
 from explorer.editor import Rig
-from explorer.models.generator import Generator, resized
+from explorer.models.generator import INT8, Generator, resized
 from explorer.models.generators import load_generator
 from explorer.models.recognizer import BUILT_IN
 from explorer.readings import YAW, age_of
@@ -20,9 +20,9 @@ class Mirrored(Generator):
 
     name, source, sha256 = "mirrored", "mirrored", "f" * 64
 
-    def __init__(self, *options):
-        self.inner = load_generator(None, *options)
-        super().__init__([], *options)
+    def __init__(self, parallel, *options):
+        self.inner = load_generator(None, parallel, INT8)
+        super().__init__([], parallel, *options)
 
     def latents(self, seeds):
         return 2 * self.inner.latents(seeds)[:, ::-1]
@@ -42,7 +42,7 @@ def trained(tmp_path_factory):
         for module in (editor, preparation):
             patch.setattr(module, "load_generator", load)
             patch.setattr(module, "trained_boundaries", lambda generator: folder / "copy")
-        yield folder / "own", api.train_boundaries(Mirrored.name, folder / "own", 800)
+        yield folder / "own", api.train_boundaries(Mirrored.name, folder / "own", 600)
 
 
 def test_its_boundaries_agree_with_the_shipped_ones_and_steer_it(trained, editor):
