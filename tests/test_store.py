@@ -83,3 +83,15 @@ def test_a_model_that_is_published_bare_is_downloaded_too(mirror, monkeypatch):
     address = store.DOWNLOADS[PREFERRED].source.replace("pack.zip", "bare.onnx")
     monkeypatch.setitem(store.DOWNLOADS, "auraface", store.Download("auraface.onnx", sha256(built_in_path()), address))
     assert load_recognizer("auraface").name == "auraface"
+
+
+def test_a_hub_download_that_breaks_off_is_explained(monkeypatch):
+    class HttpLibraryError(Exception):
+        pass
+
+    def cut_off(*arguments):
+        raise HttpLibraryError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", cut_off)
+    with pytest.raises(ExplorerError, match="could not be downloaded"):
+        store.fetch_from_hub("hf://owner/repo/file.onnx")

@@ -135,7 +135,8 @@ def labels_from_table(path: Path, names: list[str]) -> tuple[dict[str, Label], l
             missing.append(row.file)
             continue
         age = _age(_from_name(PurePosixPath(found[0]).stem)) if pd.isna(row.age) else row.age
-        label = Label(spellings.setdefault(_plain(row.person), row.person), age, GENDERS.get(row.gender))
+        person = " ".join(row.person.split())
+        label = Label(spellings.setdefault(_plain(person), person), age, GENDERS.get(row.gender))
         if labels.setdefault(found[0], label) != label:
             raise ExplorerError(f"{path}, line {row.Index}: {row.file} is listed twice, with different labels.")
     if not labels:

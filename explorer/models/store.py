@@ -171,7 +171,7 @@ def fetch_from_hub(address: str) -> Path:
         raise ExplorerError(f"{address} should have the form hf://owner/repo/file.")
     try:
         return Path(hf_hub_download("/".join(parts[:2]), parts[2]))
-    except (OSError, ValueError) as error:
+    except Exception as error:  # The client lets its HTTP library's own errors through.
         if getattr(error, "errno", None):
             raise
         raise DownloadError(f"{address} could not be downloaded. Check the name and the network connection.") from error
