@@ -16,7 +16,6 @@ from explorer.ageing.folder import AGES
 from explorer.files import write_file
 from explorer.models.alignment import portrait
 from explorer.models.detector import BUILT_IN, Detector, load_detector
-from explorer.models.generator import INT8
 from explorer.models.locator import GENERATED_LANDMARKS
 from explorer.models.recognizer import BUILT_IN as BUILT_IN_RECOGNIZER
 from explorer.photographs import face_in
@@ -53,7 +52,7 @@ def print_detection(yunet: Detector, jpegs: pd.Series) -> None:
 
 def print_speed(detector: Detector, jpegs: pd.Series) -> None:
     """From a file's bytes to eight pictures, in turn with the maker's graph."""
-    editor, maker, times = api.Editor(precision=INT8, device="cpu"), best_maker(False), []
+    editor, maker, times = api.Editor(device="cpu"), best_maker(False), []
     ager = LatentAger(editor)
     for jpeg in jpegs.sample(TIMED + 1):
         latents, started = fresh_latents(RENDERS), time.perf_counter()

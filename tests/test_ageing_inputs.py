@@ -41,7 +41,9 @@ def listed(source, table=None):
 
 def test_a_table_labels_a_folder_or_a_zip_however_they_were_saved(tmp_path):
     accented = unicodedata.normalize("NFD", "a/René.JPG")
-    table = "Our study\nFile;Person;Age;Sex\nC:\\photos\\a\\rené.jpg;007;25,5;M\n2.png;Zoë\xa0 Li;;\ngone.png;Zoë;30;f\n"
+    table = (
+        "Our study\nFile;Person;Age;Sex\nC:\\photos\\a\\rené.jpg;007;25,5;M\n2.png;Zoë\xa0 Li;;\ngone.png;Zoë;30;f\n"
+    )
     contents = {accented: b"", "b/2.png": b"", "b/3.png": b"", "labels.csv": table.encode("utf-16")}
     contents |= {"__MACOSX/b/2.png": b"", "b/._2.png": b"", "Thumbs.db": b""}
     with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:

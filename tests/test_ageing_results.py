@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from explorer.ageing import agers
 from explorer.ageing.evaluation import evaluate
 from explorer.ageing.findings import enrolment, findings
 from explorer.ageing.folder import AGES
@@ -57,3 +58,13 @@ def test_other_patterns_are_contradicted():
     assert verdicts[2] == "contradicted" and enrolment(evaluation, 0.05)["years"] == 60
     evaluation, _, verdicts = study(lambda years: 3)
     assert verdicts[:2] == ["contradicted"] * 2 and enrolment(evaluation, 0.05)["years"] == 0
+
+
+@pytest.mark.parametrize("steepness", [1, 3, 6])
+def test_the_youngest_age_is_found_where_the_readings_level_off_below_it(steepness):
+    def trial(share):
+        return agers.Trial(share, 19.5 + 35 * np.exp(steepness * share), None)
+
+    trials = [trial(0)]
+    readings = [agers._searched(trial, trials, goal).age for goal in (50, 40, 30, 22)]
+    assert readings == pytest.approx([50, 40, 30, 22], abs=2) and min(readings) >= 21

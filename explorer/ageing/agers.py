@@ -35,11 +35,11 @@ YOUNGEST_READING = ADULT_AGE + 1
 REFINEMENTS, REFINING_STEP = 2, 0.5
 # A photograph lags behind its likeness, so a move goes somewhat past the generator's own 20 and 80.
 OVERSHOOT = {ADULT_AGE: 2, OLDEST: 1.2}
-# A longer move in W breaks the likeness. Instead the picture so far gets a new one, and a second leg begins.
+# A longer move in W breaks the likeness. Instead the picture so far gets a new one, and another leg begins.
 LONGEST, LEGS = 5, 2
-# Age brings glasses, whose rims would be taken for wrinkles. A face without any is steered well clear of them.
+# A long move may bring glasses, whose rims would be taken for wrinkles. A face without any is steered well clear of them.
 GLASSES, CLEAR_OF_GLASSES = CHANNELS.index("glasses"), -2.5
-MOST_TRIES, CLOSE_ENOUGH = 4, 1
+MOST_TRIES, CLOSE_ENOUGH, LEAST_STEP = 4, 1, 0.3
 
 
 class Ager(Protocol):
@@ -85,7 +85,7 @@ class LatentAger:
         """The move towards an end of the range, corrected once from its picture."""
         space, reading = self._editor.space, start.shot.reading
         target = target_for(space, start.latent, reading, Settings(age=age))
-        if age == OLDEST and reading[GLASSES] < COVERINGS["glasses"]:
+        if reading[GLASSES] < COVERINGS["glasses"]:
             target.reading[GLASSES] = CLEAR_OF_GLASSES
         walk = Walk(space, start.latent, target)
         change = walk.advance(self._editor.camera.shoot(walk.advance(reading)).reading) - start.latent
@@ -108,20 +108,24 @@ class LatentAger:
         return at
 
     def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
-        measure, first = self._editor.camera.measure, functools.cache(self._leg(shot, True))
-        second = functools.cache(lambda side: self._leg(measure(first(side)), False))
+        measure = self._editor.camera.measure
+
+        @functools.cache
+        def leg_from(share: int) -> Callable[[float], np.ndarray]:
+            return self._leg(measure(trial(share).picture) if share else shot, not share)
 
         def trial(share: float) -> Trial:
-            side = np.sign(share)
-            picture = first(share) if abs(share) <= 1 else second(side)(share - side)
+            start = int(np.nextafter(share, 0))
+            picture = leg_from(start)(share - start)
             return Trial(share, float(age_of(measure(picture).reading)), picture)
 
         control = trial(0)
         trials = [control]
-        return [
-            control.picture if age == own_age else _searched(trial, trials, _goal(age, own_age, control.age)).picture
-            for age in ages
-        ]
+        found = {own_age: control}
+        # Outwards, so that each search starts from the last one's trials.
+        for age in sorted(set(ages) - {own_age}, key=lambda age: (abs(age - own_age), age)):
+            found[age] = _searched(trial, trials, _goal(age, own_age, control.age))
+        return [found[age].picture for age in ages]
 
 
 def _goal(age: float, own_age: float, reading: float) -> float:
@@ -153,7 +157,11 @@ def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float)
             whole = max(abs((OLDEST if side > 0 else ADULT_AGE) - trials[0].age), 5)
             share = min(LEGS, shares[-1] + 1.2 * (side * goal - readings[-1]) / whole)
         else:
-            share = np.interp(side * goal, readings, shares)
+            # The readings level off at both ends, where plain interpolation would creep.
+            after = np.searchsorted(readings, side * goal)
+            near, far = shares[after - 1 : after + 1]
+            margin = LEAST_STEP * (far - near)
+            share = np.clip(np.interp(side * goal, readings, shares), near + margin, far - margin)
         if np.isclose(share, shares).any():
             break
         trials.append(trial(side * float(share)))

@@ -17,7 +17,6 @@ from explorer.dataset.recipe import MOST_SUBJECTS
 from explorer.editor import Editor
 from explorer.errors import ExplorerError, explained_os_errors
 from explorer.models.detector import load_detector
-from explorer.models.generator import INT8
 from explorer.models.recognizer import BUILT_IN, BUILT_IN_NOTICE, Recognizer, load_recognizer, load_recorded
 from explorer.models.runtime import parallel_map
 from explorer.progress import Progress, silent, tracked
@@ -89,7 +88,7 @@ def ageing(
     with ExitStack() as stack:
         entries = stack.enter_context(sources.photographs(source, Path(labels) if labels else None)) if source else []
         finder = load_detector(detector or folder.manifest.get("detector")) if source else None
-        editor = Editor(True, INT8, boundaries=boundaries, device=device, generator=generator)
+        editor = Editor(True, boundaries=boundaries, device=device, generator=generator)
         ager: Ager = SamAger(Path(sam), device) if sam else LatentAger(editor)
         models = _recognizers(folder, recognizers)
         settings = {

@@ -16,12 +16,12 @@ FACE, SURROUND = face_mask(PORTRAIT_SIZE, 0.3, 0.96), face_mask(PORTRAIT_SIZE, 0
 BOOST = 0.45
 # The share of the face's fine features that come from the likeness. It is the same at every age, so the control shows
 # what it costs.
-REDRAWN = 0.36
+REDRAWN = 0.46
 # All of a large change of shape, bent onto another face, distorts it.
 RESHAPED = 0.6
 # Blurs, in pixels.
 FEATURES, WRINKLE_BANDS, TEXTURE_REACH = (0.6, 4), (1, 2.5), 4
-WRINKLE_DEPTH, EDGE = 1.3, 3
+WRINKLE_DEPTH, EDGE = 1.1, 3
 # The spread between the channels of pale skin. A photograph with less gains less colour, and a grey one none.
 COLOURFUL = 12
 
