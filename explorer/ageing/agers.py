@@ -37,7 +37,7 @@ REFINEMENTS, REFINING_STEP = 2, 0.5
 OVERSHOOT = {ADULT_AGE: 2, OLDEST: 1.2}
 # A longer move in W breaks the likeness. Instead the picture so far gets a new one, and another leg begins.
 LONGEST, LEGS = 5, 2
-# A long move may bring glasses, whose rims would be taken for wrinkles. A face without any is steered well clear of them.
+# A long move may bring glasses, whose rims would be taken for wrinkles. A face without any is steered clear of them.
 GLASSES, CLEAR_OF_GLASSES = CHANNELS.index("glasses"), -2.5
 MOST_TRIES, CLOSE_ENOUGH, LEAST_STEP = 4, 1, 0.3
 
