@@ -9,6 +9,7 @@ from explorer import api, pictures
 from explorer.ageing.agers import LatentAger
 from explorer.ageing.folder import AGES
 from explorer.models.recognizer import BUILT_IN
+from explorer.readings import age_of
 
 OPTIONS = {"recognizers": BUILT_IN, "detector": "built-in"}
 
@@ -57,10 +58,17 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
         _, control, *aged = rows.itertuples()
         assert control.similarity > 0.95 and aged[2].similarity > 0.6 and aged[-1].similarity < aged[2].similarity
         readings = np.array([each.measured_age for each in aged])
-        assert readings.min() >= min(20, control.measured_age) and np.abs(readings - AGES).mean() < 7
+        assert min(*readings, control.measured_age) >= 20 and np.abs(readings - AGES).mean() < 7
         for each in (control, *aged):
             with Image.open(folder / each.file_name) as picture:
                 assert picture.info["Description"] == pictures.EDITED_NOTE and picture.getpixel((0, 0)) == (0, 0, 0)
+
+
+def test_a_face_that_reads_under_twenty_is_aged_even_as_its_own_control(editor):
+    shot = editor.edit(editor.original(0), api.Settings(age=17)).shot
+    assert age_of(shot.reading) < 19
+    for picture in LatentAger(editor).at_ages(editor.camera.measure(shot.image), 21, [21, 20]):
+        assert 20 <= age_of(editor.camera.measure(picture).reading) < 25
 
 
 def test_a_second_run_ages_nobody_again_and_forgets_whoever_has_left(studied, photos, tmp_path, monkeypatch, run):

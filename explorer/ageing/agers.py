@@ -42,6 +42,10 @@ GLASSES, CLEAR_OF_GLASSES = CHANNELS.index("glasses"), -2.5
 MOST_TRIES, CLOSE_ENOUGH, LEAST_STEP = 4, 1, 0.3
 
 
+class TooYoungError(Exception):
+    """No edit of the portrait reads as an adult."""
+
+
 class Ager(Protocol):
     name: str
     hashes: dict[str, str]
@@ -119,24 +123,30 @@ class LatentAger:
             picture = leg_from(start)(share - start)
             return Trial(share, float(age_of(measure(picture).reading)), picture)
 
-        control = trial(0)
-        trials = [control]
-        found = {own_age: control}
+        trials = [trial(0)]
         # Outwards, so that each search starts from the last one's trials.
-        for age in sorted(set(ages) - {own_age}, key=lambda age: (abs(age - own_age), age)):
-            found[age] = _searched(trial, trials, _goal(age, own_age, control.age))
+        order = sorted(ages, key=lambda age: (abs(age - own_age), age))
+        found = {age: _searched(trial, trials, _goal(age, own_age, trials[0].age)) for age in order}
+        if any(each.age < ADULT_AGE for each in found.values()):
+            raise TooYoungError
         return [found[age].picture for age in ages]
 
 
 def _goal(age: float, own_age: float, reading: float) -> float:
     """What the meter should read. A face that it takes for older or younger than its label stays so, at first."""
+    youngest = YOUNGEST_READING + CLOSE_ENOUGH
+    if reading < ADULT_AGE:
+        # Redrawing alone can take years off a face, so even its control is aged.
+        reading = youngest
+    if age == own_age:
+        return reading
     if age < own_age:
-        return float(np.interp(age, (ADULT_AGE, own_age), (min(YOUNGEST_READING + CLOSE_ENOUGH, reading), reading)))
+        return float(np.interp(age, (ADULT_AGE, own_age), (min(youngest, reading), reading)))
     return float(np.interp(age, (own_age, OLDEST), (reading, max(OLDEST, reading))))
 
 
 def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float) -> Trial:
-    """The trial that reads nearest to `goal`. Each new one joins `trials`, whose first is the control."""
+    """The trial that reads nearest to `goal`. Each new one joins `trials`, whose first is unaged."""
     side = 1 if goal > trials[0].age else -1
 
     def best() -> Trial:

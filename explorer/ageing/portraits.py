@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer import pictures
-from explorer.ageing.agers import Ager
+from explorer.ageing.agers import Ager, TooYoungError
 from explorer.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
 from explorer.ageing.sources import Entry
 from explorer.errors import ExplorerError
@@ -90,7 +90,7 @@ class Darkroom:
         read = {name: values[0] for name, values in demographics_of(shot.reading[None]).items()}
         if self._detector and read["age"] < CHILD:
             raise ExplorerError(
-                f"{entry.name} looks like a child of about {read['age']:.0f}. Children are not studied."
+                f"{entry.name} looks like a child of about {int(read['age'])}. Children are not studied."
             )
         age = float(min(round(read["age"]), AGES[-1]) if labelled is None else labelled)
         row: dict[str, Any] = {"person": person, "age": age, "age_from": "meter" if labelled is None else "label"}
@@ -110,6 +110,8 @@ class Darkroom:
             outcome = self._studied(entry)
         except ExplorerError as error:
             outcome = Outcome({"status": SKIPPED, "problem": str(error)})
+        except TooYoungError:
+            outcome = Outcome({"status": SKIPPED, "problem": f"{entry.name} would look under {ADULT_AGE} once edited."})
         return outcome._replace(row={"file": entry.name} | outcome.row)
 
 
