@@ -16,7 +16,7 @@ CONFIGURATIONS = {"T": {}, "R": {"channel_max": 1024, "conv_kernel": 1, "use_rad
 
 
 def main(checkout: Path, side: int = 256) -> None:
-    """`checkout` is a copy of NVlabs/stylegan3."""
+    """`checkout` is a copy of NVlabs/stylegan3, which needs a setuptools older than 80."""
     sys.path.insert(0, str(checkout))
     # Both projects have a package called training, and only theirs is needed here.
     networks = importlib.import_module("training.networks_stylegan3")
