@@ -67,8 +67,8 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
 def test_a_face_that_reads_under_twenty_is_aged_even_as_its_own_control(editor):
     shot = editor.edit(editor.original(0), api.Settings(age=17)).shot
     assert age_of(shot.reading) < 19
-    for picture in LatentAger(editor).at_ages(editor.camera.measure(shot.image), 21, [21, 20]):
-        assert 20 <= age_of(editor.camera.measure(picture).reading) < 25
+    for edited in LatentAger(editor).at_ages(editor.camera.measure(shot.image), 21, [21, 20]):
+        assert 20 <= age_of(editor.camera.measure(edited.image).reading) < 25
 
 
 def test_a_second_run_ages_nobody_again_and_forgets_whoever_has_left(studied, photos, tmp_path, monkeypatch, run):

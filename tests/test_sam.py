@@ -1,5 +1,7 @@
+import pandas as pd
 import pytest
 import torch
+from PIL import Image
 
 from explorer import api
 from explorer.models.recognizer import BUILT_IN
@@ -63,3 +65,23 @@ def test_a_study_can_use_it_and_refuses_another_network(built, tmp_path):
     torch.save(small.stylegan2(), tmp_path / "other.pt")
     with pytest.raises(api.ExplorerError, match="not a checkpoint of SAM"):
         api.ageing(photographs, tmp_path / "other", BUILT_IN, sam=tmp_path / "other.pt", **options)
+
+
+def test_a_picture_that_reads_under_twenty_is_drawn_older_or_never_written(editor, tmp_path, monkeypatch):
+    child, adult = (editor.edit(editor.original(0), api.Settings(age=age)).shot.image for age in (10, 35))
+    (tmp_path / "photos").mkdir()
+    Image.fromarray(adult).save(tmp_path / "photos/1_Ana_26_f.png")
+    checkpoint = save(tmp_path / "sam.pt")
+
+    def study(name, grown_at):
+        def network(ages, portrait):
+            return [adult if age >= grown_at else child for age in ages]
+
+        monkeypatch.setattr("explorer.ageing.agers.TorchNetwork", lambda *arguments: network)
+        api.ageing(tmp_path / "photos", tmp_path / name, BUILT_IN, sam=checkpoint, detector="built-in")
+
+    study("older", grown_at=24)
+    assert pd.read_csv(tmp_path / "older/pictures.csv")["measured_age"].min() > 20
+    with pytest.raises(api.ExplorerError, match="would look under 20"):
+        study("never", grown_at=40)
+    assert not list(tmp_path.glob("never/**/*.png"))

@@ -22,7 +22,7 @@ from explorer.models.alignment import (
     similarity_transform,
     warp,
 )
-from explorer.models.camera import Shot
+from explorer.models.camera import Camera, Shot
 from explorer.models.carrier import CARRIER, Carrier
 from explorer.models.devices import TorchNetwork, choose_device
 from explorer.models.encoder import ENCODER, Encoder
@@ -40,17 +40,17 @@ LONGEST, LEGS = 5, 2
 # A long move may bring glasses, whose rims would be taken for wrinkles. A face without any is steered clear of them.
 GLASSES, CLEAR_OF_GLASSES = CHANNELS.index("glasses"), -2.5
 MOST_TRIES, CLOSE_ENOUGH, LEAST_STEP = 4, 1, 0.3
-
-
-class TooYoungError(Exception):
-    """No edit of the portrait reads as an adult."""
+# SAM is asked for this many more years, in turn, while its picture reads under 20.
+SAM_EXTRA_YEARS = (0, 2, 5, 10)
 
 
 class Ager(Protocol):
     name: str
     hashes: dict[str, str]
+    caveat: str
+    """What a report says of its ages."""
 
-    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[Shot]:
         """`shot` is of a portrait, and `own_age` among `ages` gives the control."""
 
 
@@ -58,11 +58,17 @@ class Trial(NamedTuple):
     share: float
     """In legs towards 80; negative towards 20."""
     age: float
-    picture: np.ndarray
+    shot: Shot
 
 
 class LatentAger:
     """Finds a generated likeness, ages that, and carries the change over to the photograph."""
+
+    caveat = (
+        "Each picture is aged until the meter reads its target. The meter takes old people for younger than they are, "
+        "so those past 50 may look up to ten years older than their number, and the edit may change a face more than "
+        "time does."
+    )
 
     def __init__(self, editor: Editor) -> None:
         self._editor, generator = editor, editor.generator
@@ -111,25 +117,22 @@ class LatentAger:
 
         return at
 
-    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
-        measure = self._editor.camera.measure
-
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[Shot]:
         @functools.cache
         def leg_from(share: int) -> Callable[[float], np.ndarray]:
-            return self._leg(measure(trial(share).picture) if share else shot, not share)
+            return self._leg(trial(share).shot if share else shot, not share)
 
+        @functools.cache
         def trial(share: float) -> Trial:
             start = int(np.nextafter(share, 0))
-            picture = leg_from(start)(share - start)
-            return Trial(share, float(age_of(measure(picture).reading)), picture)
+            edited = self._editor.camera.measure(leg_from(start)(share - start))
+            return Trial(share, float(age_of(edited.reading)), edited)
 
         trials = [trial(0)]
         # Outwards, so that each search starts from the last one's trials.
         order = sorted(ages, key=lambda age: (abs(age - own_age), age))
         found = {age: _searched(trial, trials, _goal(age, own_age, trials[0].age)) for age in order}
-        if any(each.age < ADULT_AGE for each in found.values()):
-            raise TooYoungError
-        return [found[age].picture for age in ages]
+        return [found[age].shot for age in ages]
 
 
 def _goal(age: float, own_age: float, reading: float) -> float:
@@ -180,12 +183,20 @@ def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float)
 
 class SamAger:
     name = "SAM"
+    caveat = f"Where the meter read one of its pictures as under {ADULT_AGE}, SAM was asked for a few more years."
 
-    def __init__(self, checkpoint: Path, device: str) -> None:
+    def __init__(self, checkpoint: Path, camera: Camera, device: str) -> None:
         from explorer.models.sam import Sam
 
-        self._network = TorchNetwork(Sam(checkpoint), choose_device(device))
+        self._network, self._camera = TorchNetwork(Sam(checkpoint), choose_device(device)), camera
         self.hashes = {"sam": sha256(checkpoint)}
 
-    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[np.ndarray]:
-        return list(self._network(np.array(ages, np.float32), network_input(shot.image[None])))
+    def at_ages(self, shot: Shot, own_age: float, ages: Sequence[float]) -> list[Shot]:
+        shots: dict[float, Shot] = {}
+        left = list(dict.fromkeys(ages))
+        for extra in SAM_EXTRA_YEARS:
+            drawn = self._network(np.array(left, np.float32) + extra, network_input(shot.image[None]))
+            shots.update(zip(left, map(self._camera.measure, drawn), strict=True))
+            if not (left := [age for age in left if age_of(shots[age].reading) < ADULT_AGE]):
+                break
+        return [shots[age] for age in ages]

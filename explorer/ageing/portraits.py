@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer import pictures
-from explorer.ageing.agers import Ager, TooYoungError
+from explorer.ageing.agers import Ager
 from explorer.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
 from explorer.ageing.sources import Entry
 from explorer.errors import ExplorerError
@@ -55,8 +55,10 @@ class Darkroom:
             return self._camera.measure(decoded(content, entry.name))
         return self._camera.measure(portrait(*face_in(content, entry.name, self._detector)))
 
-    def _develop(self, key: str, shot: Shot, age: float) -> dict[str, Any]:
-        shots = [shot, *map(self._camera.measure, self._ager.at_ages(shot, age, [age, *AGES]))]
+    def _develop(self, entry: Entry, key: str, shot: Shot, age: float) -> dict[str, Any]:
+        shots = [shot, *self._ager.at_ages(shot, age, [age, *AGES])]
+        if any(age_of(each.reading) < ADULT_AGE for each in shots[1:]):
+            raise ExplorerError(f"{entry.name} would look under {ADULT_AGE} once edited.")
         for name, each in zip(PICTURES, shots, strict=True):
             if self._detector is None:
                 content = pictures.encode(each.image)
@@ -65,11 +67,11 @@ class Darkroom:
             write_file(self._folder.picture(key, name), content)
         return {"ages": [age_of(each.reading) for each in shots], "landmarks": [each.landmarks for each in shots]}
 
-    def _aged(self, key: str, shot: Shot, age: float) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _aged(self, entry: Entry, key: str, shot: Shot, age: float) -> tuple[np.ndarray, list[np.ndarray]]:
         saved = self._folder.work / "aged" / f"{key}.npz"
         if not all(self._folder.picture(key, name).exists() for name in PICTURES):
             saved.unlink(missing_ok=True)
-        found = cached_arrays(saved, lambda: self._develop(key, shot, age))
+        found = cached_arrays(saved, lambda: self._develop(entry, key, shot, age))
 
         def embedded(recognizer: Recognizer) -> np.ndarray:
             images = (decoded(self._folder.picture(key, name).read_bytes(), name) for name in PICTURES)
@@ -103,15 +105,13 @@ class Darkroom:
         # By content, so that a renamed or copied photograph is not aged again.
         key = hashlib.sha256(f"{age} ".encode() + (content if self._detector else entry.name.encode()))
         row |= {"status": AGED, "pictures": key.hexdigest()[:16]}
-        return Outcome(row, *self._aged(row["pictures"], shot, min(age, AGES[-1])), digest)
+        return Outcome(row, *self._aged(entry, row["pictures"], shot, min(age, AGES[-1])), digest)
 
     def study(self, entry: Entry) -> Outcome:
         try:
             outcome = self._studied(entry)
         except ExplorerError as error:
             outcome = Outcome({"status": SKIPPED, "problem": str(error)})
-        except TooYoungError:
-            outcome = Outcome({"status": SKIPPED, "problem": f"{entry.name} would look under {ADULT_AGE} once edited."})
         return outcome._replace(row={"file": entry.name} | outcome.row)
 
 

@@ -89,7 +89,7 @@ def ageing(
         entries = stack.enter_context(sources.photographs(source, Path(labels) if labels else None)) if source else []
         finder = load_detector(detector or folder.manifest.get("detector")) if source else None
         editor = Editor(True, boundaries=boundaries, device=device, generator=generator)
-        ager: Ager = SamAger(Path(sam), device) if sam else LatentAger(editor)
+        ager: Ager = SamAger(Path(sam), editor.camera, device) if sam else LatentAger(editor)
         models = _recognizers(folder, recognizers)
         settings = {
             "photographs": source and source.resolve().name,
@@ -105,7 +105,7 @@ def ageing(
         outcomes = list(tracked(without_copies(studied), "Ageing", len(entries), progress))
         table, names = photographs_table(outcomes, ages), [each.name for each in models]
         tables, summary = results(outcomes, table, names, tolerance, progress)
-        facts = {"summary": summary, "ages": ages, "ager": ager.name, "detector": finder and finder.name}
+        facts = {"summary": summary, "ages": ages, "ager": ager, "detector": finder and finder.name}
         notices = [BUILT_IN_NOTICE] * (BUILT_IN in names)
         write_results(folder, tables, report_files(folder, tables, progress, notices=notices, **facts))
         folder.keep_only(set(table["pictures"].dropna()))
