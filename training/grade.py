@@ -10,6 +10,7 @@ import typer
 
 from explorer import pictures
 from explorer.benchmark.metrics import Scores, summarise
+from explorer.editor import Editor
 from explorer.errors import ExplorerError
 from explorer.models.alignment import align
 from explorer.models.camera import Camera
@@ -19,12 +20,17 @@ from explorer.models.meter import Meter
 from explorer.models.mobile_generator import MobileGenerator
 from explorer.models.recognizer import BUILT_IN, load_recognizer
 from explorer.models.runtime import parallel_map
-from explorer.readings import describe
+from explorer.readings import COVERING, COVERINGS, describe
+from training import tutor
+from training.edited import chunk_latents
+from training.features import Features
 from training.labels import HARMONIC_AT_FULL_LIGHT
 from training.photographs import race_name
 from training.teachers import Teachers
 
 FRESH_SEED = 3_300_000_000
+# Far past the chunks of edited faces that are trained on.
+FRESH_CHUNK = 1000
 
 
 def with_crops(path: Path, every: int = 1) -> pd.DataFrame:
@@ -102,12 +108,24 @@ def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
     }
 
 
+def grade_lookout() -> dict[str, float]:
+    """Its correlation with its tutor."""
+    editor = Editor(parallel=True)
+    shots = list(parallel_map(editor.camera.shoot, chunk_latents(editor, FRESH_CHUNK)[::2]))
+    faces = ((shot.image, shot.landmarks) for shot in shots)
+    seen = Features(tutor.Backbone(), tutor.SIDE).of(faces, tutor.whole_picture)
+    theirs = tutor.caption_evidence(seen, [tutor.COVERING_WORDS[name] for name in COVERINGS])
+    ours = np.stack([shot.reading[COVERING] for shot in shots])
+    return {name: np.corrcoef(ours[:, index], theirs[:, index])[0, 1] for index, name in enumerate(COVERINGS)}
+
+
 def main(teachers: Path, grading: Path) -> None:
     labellers = Teachers(teachers)
     figures = {
         "recognizer": grade_recognizer(grading, labellers),
         "meter": grade_meter(grading),
         "generated": grade_generated(labellers),
+        "lookout": grade_lookout(),
     }
     print(json.dumps(figures, indent=2, default=float))
 

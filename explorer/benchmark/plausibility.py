@@ -11,18 +11,18 @@ from explorer.models.recognizer import Recognizer
 from explorer.models.runtime import parallel_map
 
 FEWEST_SUBJECTS, MOST_SUBJECTS, PICTURES = 12, 24, 3
+COLUMNS = ["age_group", "subject", "variation", *PICTURE_COLUMNS]
 # Swapping red and blue costs a sound model about twice this share of its separation.
 CLEAR_GAIN = 0.03
 # Sound models put adult strangers near 0.15 here.
 ALIKE = 0.6
 
 
-def _sample(folder: DataSetFolder) -> pd.DataFrame:
-    """Of some adults, the reference and probes from across the variations."""
+def sample(folder: DataSetFolder, metadata: pd.DataFrame) -> pd.DataFrame:
+    """Of the first adults in `metadata`, the reference and probes from across the variations."""
     names = list(folder.recipe.pictures)
     variations = [names[place] for place in np.linspace(0, len(names) - 1, PICTURES).astype(int)]
-    rows = next(folder.metadata_parts(["age_group", "subject", "variation", *PICTURE_COLUMNS]))
-    rows = rows[(rows["age_group"] == ADULT) & rows["variation"].isin(variations)]
+    rows = metadata[(metadata["age_group"] == ADULT) & metadata["variation"].isin(variations)]
     return rows[rows["subject"].isin(rows["subject"].unique()[:MOST_SUBJECTS])]
 
 
@@ -44,10 +44,8 @@ def better_preprocessing(
     return best, gaps[best], gaps[recognizer.preprocessing]
 
 
-def preprocessing_warnings(folder: DataSetFolder, recognizer: Recognizer) -> list[str]:
-    if recognizer.is_as_published or folder.recipe.subjects < FEWEST_SUBJECTS:
-        return []
-    best, gap, as_given = better_preprocessing(folder, recognizer, _sample(folder))
+def doubts(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> list[str]:
+    best, gap, as_given = better_preprocessing(folder, recognizer, rows)
     if gap <= as_given * (1 + CLEAR_GAIN) or best == recognizer.preprocessing:
         return []
     return [
@@ -55,6 +53,12 @@ def preprocessing_warnings(folder: DataSetFolder, recognizer: Recognizer) -> lis
         f"{as_given:.3f} apart with {recognizer.preprocessing} and {gap:.3f} apart with {best}. "
         "Check what the model expects, and state it after the file's name."
     ]
+
+
+def preprocessing_warnings(folder: DataSetFolder, recognizer: Recognizer) -> list[str]:
+    if recognizer.is_as_published or folder.recipe.subjects < FEWEST_SUBJECTS:
+        return []
+    return doubts(folder, recognizer, sample(folder, next(folder.metadata_parts(COLUMNS))))
 
 
 def alike_warnings(name: str, adult_non_mated_mean: float) -> list[str]:
