@@ -7,6 +7,9 @@ BIN := $(VENV)/bin
 run: $(VENV)/.app
 	$(BIN)/python app.py $(ARGS)
 
+# Idle threads sleep at once. Spinning, they would take the other worker's core.
+test: export OMP_WAIT_POLICY = PASSIVE
+test: export OPENBLAS_THREAD_TIMEOUT = 4
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
