@@ -20,8 +20,8 @@ RECIPE = api.Recipe(
 )
 
 
-def contents(folder: Path) -> dict[Path, str]:
-    return {path.relative_to(folder): sha256(path) for path in DataSetFolder(folder).exported_files()}
+def contents(folder: Path) -> dict[str, str]:
+    return {name: sha256(folder / name) for name in DataSetFolder(folder).exported_names()}
 
 
 def main(kills: int = 20, small_disk: Path | None = None) -> None:

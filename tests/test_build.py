@@ -28,8 +28,7 @@ from tests.test_recognizers import write_model
 
 
 def contents(folder):
-    files = (path for path in folder.exported_files() if path.name != "review.sqlite")
-    return {path.relative_to(folder.path).as_posix(): sha256(path) for path in files}
+    return {name: sha256(folder.path / name) for name in folder.exported_names() if name != "review.sqlite"}
 
 
 def kept(folder):
@@ -215,7 +214,7 @@ def test_a_second_recogniser_renders_nothing_and_is_remembered(copy, tmp_path, m
     status, out, _ = run("benchmark", copy.path, "--recognizer", BUILT_IN, "--recognizer", tmp_path / "mine.onnx")
     assert status == 0 and "mine" in out and BUILT_IN in out
     assert set(api.benchmark(copy.path)["recognizer"]) == {BUILT_IN, "mine"}
-    assert not any(str(tmp_path).encode() in path.read_bytes() for path in copy.exported_files())
+    assert not any(str(tmp_path).encode() in (copy.path / name).read_bytes() for name in copy.exported_names())
 
 
 def test_exact_rendering_draws_the_same_subjects_with_the_whole_network(recipe, built, tmp_path):

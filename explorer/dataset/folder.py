@@ -1,6 +1,7 @@
 """A data set's folder: where everything lies, who may write to it, and what state it is in."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -16,7 +17,6 @@ from explorer.editor import Rig
 from explorer.errors import ExplorerError
 from explorer.files import (
     check_unused,
-    files_under,
     listed_results,
     locked,
     read_versioned_json,
@@ -202,10 +202,14 @@ class DataSetFolder:
     def can_be_reviewed(self) -> bool:
         return self.subjects_file.exists() and self.work.exists()
 
-    def exported_files(self) -> list[Path]:
-        """All but the hidden working files."""
-        files = (path for path in files_under(self.path) if path.is_file())
-        return sorted(path for path in files if not any(part[0] == "." for part in path.relative_to(self.path).parts))
+    def exported_names(self) -> list[str]:
+        """The paths inside it of all but the hidden working files. As text, which is far quicker than `Path`."""
+        found: list[str] = []
+        for place, folders, files in os.walk(self.path):
+            folders[:] = (name for name in folders if name[0] != ".")
+            inner = "".join(f"{part}/" for part in Path(place).relative_to(self.path).parts)
+            found += (inner + name for name in files if name[0] != "." and os.path.isfile(f"{place}/{name}"))  # noqa: PTH113
+        return sorted(found)
 
     def binding(self, review: Review) -> dict[str, Any]:
         """The parts of a review that can change the export: accepting an unflagged subject changes nothing."""

@@ -27,12 +27,11 @@ def download_routes(workspace: Workspace) -> list[Route]:
         if file == "report.html":
             return FileResponse(folder.report_file)
         archive = ZipStream(sized=True)
-        for path in folder.exported_files():
-            inner = f"{name}/{path.relative_to(folder.path).as_posix()}"
-            if path == folder.reviews.path:
-                archive.add(folder.reviews.anonymous(), inner)
+        for inner in folder.exported_names():
+            if inner == folder.reviews.path.name:
+                archive.add(folder.reviews.anonymous(), f"{name}/{inner}")
             else:
-                archive.add_path(path, inner)
+                archive.add_path(f"{folder.path}/{inner}", f"{name}/{inner}", recurse=False)
         headers = {
             "Content-Length": str(len(archive)),
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.zip",
