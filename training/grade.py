@@ -114,7 +114,7 @@ def grade_lookout() -> dict[str, float]:
     shots = list(parallel_map(editor.camera.shoot, chunk_latents(editor, FRESH_CHUNK)[::2]))
     faces = ((shot.image, shot.landmarks) for shot in shots)
     seen = Features(tutor.Backbone(), tutor.SIDE).of(faces, tutor.whole_picture)
-    theirs = tutor.caption_evidence(seen, [tutor.COVERING_WORDS[name] for name in COVERINGS])
+    theirs = tutor.covering_evidence(seen)
     ours = np.stack([shot.reading[COVERING] for shot in shots])
     return {name: np.corrcoef(ours[:, index], theirs[:, index])[0, 1] for index, name in enumerate(COVERINGS)}
 

@@ -78,6 +78,10 @@ def caption_evidence(seen: np.ndarray, words: Iterable[tuple[str, ...]]) -> np.n
     return evidence - np.median(evidence, axis=0)
 
 
+def covering_evidence(seen: np.ndarray) -> np.ndarray:
+    return caption_evidence(seen, [COVERING_WORDS[name] for name in COVERINGS])
+
+
 def coverings(work: Path, faces: pd.DataFrame) -> np.ndarray:
     seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "tutor" / whole_picture.__name__)
-    return caption_evidence(seen, [COVERING_WORDS[name] for name in COVERINGS])
+    return covering_evidence(seen)

@@ -122,7 +122,6 @@ class LatentAger:
         def leg_from(share: int) -> Callable[[float], np.ndarray]:
             return self._leg(trial(share).shot if share else shot, not share)
 
-        @functools.cache
         def trial(share: float) -> Trial:
             start = int(np.nextafter(share, 0))
             edited = self._editor.camera.measure(leg_from(start)(share - start))
