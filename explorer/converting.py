@@ -34,16 +34,20 @@ def _content(folder: DataSetFolder, row: dict[str, Any]) -> bytes:
 
 def _webdataset(folder: DataSetFolder, output: Path, progress: Progress) -> None:
     """A sample is its picture and its row. A shard holds whole subjects, so that splitting by shard leaks none."""
+
+    def png(row: dict[str, Any]) -> bytes:
+        picture = _content(folder, row)
+        # Readers want every sample alike, so a JPEG's pixels are stored as a PNG too.
+        return picture if row["file_name"].endswith(".png") else pictures.encode(pictures.decode(picture))
+
     count = -(-folder.recipe.subjects // SUBJECTS_A_SHARD)
     parts = tracked(folder.metadata_parts(None, SUBJECTS_A_SHARD), "Writing shards", count, progress)
     for number, part in enumerate(parts):
+        rows = json.loads(part.to_json(orient="records"))
         with atomic_path(output / f"shard-{number:06}.tar") as partial, tarfile.open(partial, "w") as shard:
-            for row in json.loads(part.to_json(orient="records")):
-                name, picture = Path(row["file_name"]), _content(folder, row)
-                # Readers want every sample alike, so a JPEG's pixels are stored as a PNG too.
-                png = picture if name.suffix == ".png" else pictures.encode(pictures.decode(picture))
-                for suffix, content in ((".png", png), (".json", json.dumps(row).encode())):
-                    member = tarfile.TarInfo(name.with_suffix(suffix).as_posix())
+            for row, picture in zip(rows, parallel_map(png, rows), strict=True):
+                for suffix, content in ((".png", picture), (".json", json.dumps(row).encode())):
+                    member = tarfile.TarInfo(Path(row["file_name"]).with_suffix(suffix).as_posix())
                     member.size = len(content)
                     shard.addfile(member, io.BytesIO(content))
 
