@@ -15,6 +15,7 @@ from explorer.benchmark.results import evaluate
 from explorer.benchmark.systems import Cosines, System
 from explorer.groups import GENDERS, RACES
 from explorer.progress import silent
+from explorer.report.writing import selection_notes
 
 AGES, PICTURES, SIZE = ["adult", "age_07_10", "age_01_04"], 4, 24
 
@@ -125,3 +126,22 @@ def test_the_findings_follow_the_data():
     reverse = verdicts(cohort, noise=1.3 - burden - [[0], [0.1], [0.5]], alike=(0.5, 0.25, 0), lasting=False)
     assert reverse == ["contradicted"] * 6
     assert verdicts(cohort, noise=0.6) == ["held", *["undecided"] * 4, "held"]
+
+
+def test_the_report_gives_the_shares_of_selection_by_race_and_by_gender():
+    rows = [
+        ("asian", "female", "asian", "duplicate"),
+        ("asian", "female", "white", "kept"),
+        ("asian", "male", "asian", "kept"),
+        ("asian", "male", "white", "anomaly"),
+        ("white", "female", "white", "kept"),
+        ("white", "male", "white", "kept"),
+    ]
+    candidates = pd.DataFrame(rows, columns=["race", "gender", "original_race", "status"])
+    assert [note.split(": ")[1] for note in selection_notes(candidates)] == [
+        "Asian 33%, White 0%.",
+        "Asian 50%, White 0%.",
+        "Female 33%, Male 0%.",
+        "Female 50%, Male 0%.",
+    ]
+    assert not selection_notes(candidates[candidates["race"] == "white"])

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import partial
+from itertools import product
 
 import pandas as pd
 
@@ -21,27 +22,23 @@ from explorer.report.items import Item, paper_files
 from explorer.report.sections import sections, threshold_rule
 
 THUMBNAIL, THUMBNAIL_QUALITY = 160, 85
-# A share of a race's subjects, above which the way they were chosen may sway its figures.
+# A share of a group's subjects, above which the way they were chosen may sway its figures.
 NOTABLE = 0.1
 
 
-def _selection_notes(folder: DataSetFolder) -> list[str]:
-    candidates = folder.candidates()
+def selection_notes(candidates: pd.DataFrame) -> list[str]:
     kept, alike = (candidates[candidates["status"].isin(statuses)] for statuses in ([KEPT], [KEPT, DUPLICATE]))
+    dropped, edited = alike["status"] == DUPLICATE, kept["original_race"] != kept["race"]
     causes = {
-        "Candidates dropped as too like another adult, which lowers that race's false matches": (
-            alike["status"] == DUPLICATE
-        ).groupby(alike["race"]),
-        "Subjects who began as another race, so that race and editing are confounded": (
-            kept["original_race"] != kept["race"]
-        ).groupby(kept["race"]),
+        "Candidates dropped as too like another adult, which lowers that {}'s false matches": dropped,
+        "Subjects who began as another race, so that {} and editing are confounded": edited,
     }
     notes = []
-    for cause, by_race in causes.items():
-        if (shares := by_race.mean().sort_values(ascending=False, kind="stable")).max() > NOTABLE:
-            notes.append(
-                f"{cause}: {', '.join(f'{display_name(str(race))} {share:.0%}' for race, share in shares.items())}."
-            )
+    for label, (cause, applies) in product(("race", "gender"), causes.items()):
+        shares = applies.groupby(candidates[label]).mean().sort_values(ascending=False, kind="stable")
+        if shares.max() > NOTABLE:
+            listed = ", ".join(f"{display_name(str(group))} {share:.0%}" for group, share in shares.items())
+            notes.append(f"{cause.format(label)}: {listed}.")
     return notes
 
 
@@ -88,7 +85,7 @@ def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]],
         notices=[BUILT_IN_NOTICE] * (BUILT_IN in names) + [text for each in results.systems for text in each.warnings],
         headlines={name: _headline(results, name) for name in names},
         findings=results.tables["findings"].to_dict("records"),
-        selection=_selection_notes(folder),
+        selection=selection_notes(folder.candidates()),
         threshold_rule=threshold_rule(results.shown_point),
         sections=items,
         images=images,
