@@ -1,1 +1,1 @@
-"""Measurements behind `docs/figures.md`. Not installed with the package."""
+"""Times the product beside its peers, for `docs/figures.md`. Not installed with the package."""

@@ -6,12 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from explorer.core.parallel import parallel_map
 from explorer.models import runtime
-from explorer.models.alignment import align
-from explorer.models.locator import GENERATED_LANDMARKS
-from explorer.models.mobile_generator import MobileGenerator
-from explorer.models.mobilestylegan_weights import makers_graph
-from explorer.models.recognizer import BUILT_IN, load_recognizer
+from explorer.models.analysis.alignment import align
+from explorer.models.analysis.landmark_detector import GENERATED_LANDMARKS
+from explorer.models.generators.mobile_generator import MobileGenerator
+from explorer.models.generators.mobilestylegan_weights import makers_graph
+from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
 from training.teachers import Teachers
 
 
@@ -40,4 +41,4 @@ def plain_script(maker: Maker, teachers: Path, latents: np.ndarray, folder: Path
         landmarks = vars(own).setdefault("teachers", Teachers(teachers)).landmarks(image)
         return recognizer.embed(align(image, GENERATED_LANDMARKS * 256 if landmarks is None else landmarks))
 
-    list(runtime.parallel_map(one, range(len(latents))))
+    list(parallel_map(one, range(len(latents))))

@@ -19,10 +19,10 @@ from pyarrow import csv
 
 from benchmarks.processes import time_command
 from explorer import api
-from explorer.converting import LAYOUTS
-from explorer.models.detector import BUILT_IN as DETECTOR
-from explorer.models.recognizer import BUILT_IN
-from explorer.photographs import SUFFIXES
+from explorer.dataset.converting import LAYOUTS
+from explorer.models.analysis.face_detector import BUILT_IN as DETECTOR
+from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.photos.reading import SUFFIXES
 
 
 class Sizes(NamedTuple):

@@ -16,8 +16,8 @@ import score_analysis
 import typer
 from pyeer import eer_stats
 
-from explorer.benchmark.comparisons import Comparisons
-from explorer.benchmark.metrics import RATES, TARGET_FMRS, Scores, summarise
+from explorer.evaluation.comparisons import Comparisons
+from explorer.evaluation.metrics import RATES, TARGET_FMRS, Scores, summarise
 
 TARGETS = np.array(TARGET_FMRS, float)
 SUBJECTS = 1652

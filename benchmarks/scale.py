@@ -23,7 +23,8 @@ from explorer import api
 from explorer.dataset.balancing import Cell
 from explorer.dataset.candidates import Candidate, as_stored, subject_name
 from explorer.dataset.folder import DataSetFolder
-from explorer.models.recognizer import BUILT_IN, BUILT_IN_SIZE
+from explorer.dataset.metadata import exported_subjects
+from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_SIZE
 
 
 def embeddings_of(name: str, pictures: int, size: int) -> np.ndarray:
@@ -49,7 +50,7 @@ class Stages:
 def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
     """`model` is a finished data set, whose recipe and first subject are copied."""
     real = DataSetFolder(model)
-    recipe, first = real.recipe.changed(subjects=subjects), real.subjects()["subject"][0]
+    recipe, first = real.recipe.changed(subjects=subjects), exported_subjects(real)["subject"][0]
     latents = real.candidate_array(first, "latents")
     rows = {
         group: json.loads((real.work / "shards" / f"{first}-{group}.json").read_bytes()) for group in recipe.age_groups
@@ -75,9 +76,9 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
         tempfile.TemporaryDirectory() as folder,
         mock.patch("explorer.dataset.candidates._evaluate", evaluate),
         mock.patch("explorer.dataset.export.render_shard", render_shard),
-        mock.patch("explorer.benchmark.embeddings._features", embed),
-        mock.patch("explorer.report.writing._thumbnail", thumbnail),
-        mock.patch("explorer.building._check_room"),
+        mock.patch("explorer.studies.children.embeddings.cached_embeddings", embed),
+        mock.patch("explorer.studies.children.report._thumbnail", thumbnail),
+        mock.patch("explorer.studies.children.study.check_room"),
     ):
         stages = Stages()
         metrics = api.build(folder, recipe, [BUILT_IN], stages)

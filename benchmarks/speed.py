@@ -19,11 +19,12 @@ from benchmarks.baseline import Maker, plain_script
 from benchmarks.processes import time_command
 from benchmarks.sliders import click_sliders, opened_app
 from explorer import api
-from explorer.exploring import Explorer
+from explorer.core.parallel import parallel_map
+from explorer.editing.boundary_training import random_settings
 from explorer.models import runtime, store
-from explorer.models.mobile_generator import MobileGenerator
-from explorer.models.recognizer import BUILT_IN, load_recognizer
-from explorer.preparation import random_settings
+from explorer.models.generators.mobile_generator import MobileGenerator
+from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.ui.explore.explorer import Explorer
 
 ROUNDS, FACES = 5, 8
 SCRIPT_FACES = 120
@@ -40,7 +41,7 @@ def seconds_each(works: list[Work], parallel: bool) -> np.ndarray:
 
     def timed(work: Work) -> float:
         started = time.perf_counter()
-        list(runtime.parallel_map(work, latents) if parallel else map(work, latents))
+        list(parallel_map(work, latents) if parallel else map(work, latents))
         return (time.perf_counter() - started) / FACES
 
     return np.median([list(map(timed, works)) for _ in range(ROUNDS + 1)][1:], axis=0)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import typer
 
-from explorer.models.checkpoint_generator import CheckpointGenerator
+from explorer.models.generators.checkpoint_generator import CheckpointGenerator
 
 CONFIGURATIONS = {"T": {}, "R": {"channel_max": 1024, "conv_kernel": 1, "use_radial_filters": True}}
 

@@ -1,20 +1,23 @@
 """The Python interface. `docs/python.md` shows it in use."""
 
-from explorer.ageing.study import ageing
-from explorer.benchmark.embedding_files import EmbeddingFile
-from explorer.benchmark.embeddings import Function
-from explorer.benchmark.pair_lists import ScoreFile
-from explorer.building import benchmark, build, plan, verify, write_pairs
-from explorer.converting import convert
+from explorer.core.errors import ExplorerError
+from explorer.dataset.building import plan
+from explorer.dataset.converting import convert
+from explorer.dataset.leakage import leakage
 from explorer.dataset.recipe import Recipe, load_recipe
-from explorer.editor import Editor
-from explorer.errors import ExplorerError
-from explorer.latent.settings import Settings
-from explorer.latent.sliders import Slider, load_slider
-from explorer.measuring import compare, leakage, measure
-from explorer.preparation import train_boundaries
-from explorer.scoring import scores
-from explorer.teaching import make_slider
+from explorer.dataset.verification import verify
+from explorer.editing.boundary_training import train_boundaries
+from explorer.editing.editor import Editor
+from explorer.editing.settings import Settings
+from explorer.editing.slider_training import make_slider
+from explorer.editing.sliders import Slider, load_slider
+from explorer.evaluation.scoring import scores
+from explorer.photos.measuring import compare, measure
+from explorer.studies.ageing.study import ageing
+from explorer.studies.children.embedding_files import EmbeddingFile
+from explorer.studies.children.embeddings import Function
+from explorer.studies.children.pair_lists import ScoreFile
+from explorer.studies.children.study import benchmark, build, write_pairs
 
 __all__ = [
     "Editor",

@@ -5,7 +5,7 @@ import pytest
 
 from explorer import api, cli
 from explorer.dataset.folder import DataSetFolder
-from explorer.models.recognizer import BUILT_IN
+from explorer.models.recognition.recognizer import BUILT_IN
 
 SHARED = Path(__file__).parents[2] / "shared"
 SMALL_RECIPE = """

@@ -10,7 +10,7 @@ def test_the_built_in_recogniser_on_lfw(shared):
 
 
 def test_the_meter_on_photographs(shared):
-    figures = grade.grade_meter(shared / "data", every=2)
+    figures = grade.grade_attributes(shared / "data", every=2)
     assert figures["gender_fairface"] >= 0.9 and figures["race"] >= 0.7
     assert figures["age_error"] <= 6 and figures["age_error_up_to_16"] <= 2.5
 

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from explorer import api, pictures
-from explorer.ageing.agers import LatentAger
-from explorer.ageing.folder import AGES
-from explorer.models.recognizer import BUILT_IN
-from explorer.readings import age_of
+from explorer import api
+from explorer.core import pictures
+from explorer.models.analysis.attributes import age_of
+from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.studies.ageing.agers import LatentAger
+from explorer.studies.ageing.folder import AGES
 
 OPTIONS = {"recognizers": BUILT_IN, "detector": "built-in"}
 
@@ -57,8 +58,8 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
     for _, rows in pd.read_csv(folder / "pictures.csv").groupby("file"):
         _, control, *aged = rows.itertuples()
         assert control.similarity > 0.95 and aged[2].similarity > 0.6 and aged[-1].similarity < aged[2].similarity
-        readings = np.array([each.measured_age for each in aged])
-        assert min(*readings, control.measured_age) >= 20 and np.abs(readings - AGES).mean() < 7
+        attributes = np.array([each.measured_age for each in aged])
+        assert min(*attributes, control.measured_age) >= 20 and np.abs(attributes - AGES).mean() < 7
         for each in (control, *aged):
             with Image.open(folder / each.file_name) as picture:
                 assert picture.info["Description"] == pictures.EDITED_NOTE and picture.getpixel((0, 0)) == (0, 0, 0)
@@ -66,9 +67,9 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
 
 def test_a_face_that_reads_under_twenty_is_aged_even_as_its_own_control(editor):
     shot = editor.edit(editor.original(0), api.Settings(age=17)).shot
-    assert age_of(shot.reading) < 19
-    for edited in LatentAger(editor).at_ages(editor.camera.measure(shot.image), 21, [21, 20]):
-        assert 20 <= age_of(editor.camera.measure(edited.image).reading) < 25
+    assert age_of(shot.attributes) < 19
+    for edited in LatentAger(editor).at_ages(editor.analyzer.measure(shot.image), 21, [21, 20]):
+        assert 20 <= age_of(editor.analyzer.measure(edited.image).attributes) < 25
 
 
 def test_a_second_run_ages_nobody_again_and_forgets_whoever_has_left(studied, photos, tmp_path, monkeypatch, run):

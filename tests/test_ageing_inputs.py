@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from explorer import api, photographs
-from explorer.ageing import sources
-from explorer.ageing.labels import Label, labels_from_names
-from explorer.models.detector import BUILT_IN, load_detector
+from explorer import api
+from explorer.models.analysis.face_detector import BUILT_IN, load_detector
+from explorer.photos import reading
+from explorer.photos.labels import Label, labels_from_names
+from explorer.studies.ageing import sources
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_an_oversized_or_broken_archive_is_refused_unread(tmp_path, monkeypatch)
         listed(tmp_path / "cut.zip")
     for limit in ("LARGEST_ARCHIVE", "MOST_FILES"):
         with monkeypatch.context() as patch, pytest.raises(api.ExplorerError, match="more than the limit"):
-            patch.setattr(photographs, limit, 2)
+            patch.setattr(reading, limit, 2)
             listed(tmp_path / "big.zip")
 
 
@@ -100,7 +101,7 @@ def test_a_bystander_is_passed_over_and_a_second_sitter_is_not(editor, detector)
     def found(image):
         content = io.BytesIO()
         Image.fromarray(image).save(content, "PNG")
-        return photographs.face_in(content.getvalue(), "it", detector)[1].mean(0)
+        return reading.face_in(content.getvalue(), "it", detector)[1].mean(0)
 
     crowded = np.full((256, 456, 3), 128, np.uint8)
     crowded[:, 100:356], crowded[:128, -128:] = first, second[::2, ::2]
@@ -112,7 +113,7 @@ def test_a_bystander_is_passed_over_and_a_second_sitter_is_not(editor, detector)
 
 
 def test_a_file_that_is_not_yunet_is_refused():
-    from explorer.models.recognizer import built_in_path
+    from explorer.models.recognition.recognizer import built_in_path
 
     with pytest.raises(api.ExplorerError, match="not YuNet"):
         load_detector(built_in_path())

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from explorer.ageing import agers
-from explorer.ageing.evaluation import evaluate
-from explorer.ageing.findings import enrolment, findings
-from explorer.ageing.folder import AGES
-from explorer.ageing.pairs import all_series
+from explorer.studies.ageing import agers
+from explorer.studies.ageing.evaluation import evaluate
+from explorer.studies.ageing.findings import enrolment, findings
+from explorer.studies.ageing.folder import AGES
+from explorer.studies.ageing.pairs import all_series
 
 
 def table(people, ages):
@@ -32,13 +32,24 @@ def test_pairs_are_of_the_right_people_and_years():
     people, ages = photographs["person"].to_numpy(), photographs["age"].to_numpy()
     curves = {(each.ageing, each.years): each for each in all_series(photographs)}
     original = curves["original", 0]
-    assert original.genuine.shape == (2, 12) and (people[original.genuine[0]] == people[original.genuine[1]]).all()
-    assert len(set(map(frozenset, original.impostors.T.tolist()))) == original.impostors.shape[1] == 12 * 11 // 2 - 6
-    assert (people[original.impostors[0]] != people[original.impostors[1]]).all()
+    assert (
+        original.mated_pairs.shape == (2, 12)
+        and (people[original.mated_pairs[0]] == people[original.mated_pairs[1]]).all()
+    )
+    assert (
+        len(set(map(frozenset, original.non_mated_pairs.T.tolist())))
+        == original.non_mated_pairs.shape[1]
+        == 12 * 11 // 2 - 6
+    )
+    assert (people[original.non_mated_pairs[0]] != people[original.non_mated_pairs[1]]).all()
     longest, older = curves["synthetic", 60], curves["synthetic", 20]
-    assert set(ages[longest.genuine[1]]) == {22}
+    assert set(ages[longest.mated_pairs[1]]) == {22}
     assert [AGES[index - 2] for index in older.picture[:2]] == [40, 50]
-    assert {key[1]: each.genuine.shape[1] for key, each in curves.items() if key[0] == "real"} == {10: 6, 30: 6, 40: 6}
+    assert {key[1]: each.mated_pairs.shape[1] for key, each in curves.items() if key[0] == "real"} == {
+        10: 6,
+        30: 6,
+        40: 6,
+    }
 
 
 def test_the_published_pattern_is_held_and_counted_by_hand():

@@ -15,8 +15,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from explorer import api
 from explorer.dataset.folder import DataSetFolder
-from explorer.models.recognizer import BUILT_IN
-from explorer.readings import CHANNELS
+from explorer.dataset.metadata import exported_subjects, read_metadata
+from explorer.dataset.subjects import read_candidates
+from explorer.models.analysis.attributes import CHANNELS
+from explorer.models.recognition.recognizer import BUILT_IN
 from tests.app_server import CHROMIUM, Server, open_tab
 
 pytestmark = pytest.mark.skipif(
@@ -187,8 +189,8 @@ def test_the_presenters_journey(page):
 
 def test_the_reviewers_journey_survives_a_kill_and_the_export_obeys_it(page, server):
     folder, note = DataSetFolder(server.workspace / "small"), "=1+1 <img src=x onerror=alert(1)>"
-    queue = folder.candidates().query("status in ['kept', 'anomaly']")
-    worst, before = queue.sort_values("anomaly_score")["subject"].iloc[-1], set(folder.subjects()["subject"])
+    queue = read_candidates(folder).query("status in ['kept', 'anomaly']")
+    worst, before = queue.sort_values("anomaly_score")["subject"].iloc[-1], set(exported_subjects(folder)["subject"])
     rejected, repaired = sorted(before)[:2]
     reviewing(page, "first")
     expect(page.locator("#subject-name")).to_have_text(worst)
@@ -221,7 +223,7 @@ def test_the_reviewers_journey_survives_a_kill_and_the_export_obeys_it(page, ser
     click(page, "Apply to the export")
     expect(page.locator("#review-summary")).to_contain_text("small: ")
     expect(page.locator("#review-summary")).to_contain_text("Decided: 1")
-    metadata = folder.metadata()
+    metadata = read_metadata(folder)
     assert set(metadata["subject"]) & before == before - {rejected} and metadata["subject"].nunique() == 3
     assert metadata.query("repaired")["measured_yaw"].item() == pytest.approx(-20, abs=4)
 
@@ -313,7 +315,7 @@ def test_a_slider_is_taught_and_then_moves_and_holds_a_face(page, server, editor
     for _ in range(3):
         expect(page.locator("#teach-faces .tile")).to_have_count(12)
         for tile in page.locator("#teach-faces .tile").all():
-            if editor.original(int(tile.get_attribute("data-seed"))).shot.reading[CHANNELS.index("glasses")] > 3:
+            if editor.original(int(tile.get_attribute("data-seed"))).shot.attributes[CHANNELS.index("glasses")] > 3:
                 tile.click()
         with page.expect_response(re.compile("/teach")):
             click(page, "Save these and show more")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from explorer.api import ExplorerError
-from explorer.groups import RACES
-from explorer.latent.anomalies import latent_verdict, map_verdict
-from explorer.latent.boundaries import Boundary, condition, edit, fit_boundary, neutralise
-from explorer.latent.space import ARRAYS, load_space
+from explorer.core.groups import RACES
+from explorer.editing.anomalies import latent_verdict, map_verdict
+from explorer.editing.boundaries import Boundary, condition, edit, fit_boundary, neutralise
+from explorer.editing.space import ARRAYS, load_space
 from explorer.models import store
 
 
@@ -65,9 +65,9 @@ def test_a_latent_that_leaves_by_a_minor_component_escapes_only_the_map(editor):
 
 
 def test_the_probes_jacobian_is_its_slope(editor):
-    probe, w = editor.space.probe, editor.generator.latents([1])[0].astype(float)
+    regressor, w = editor.space.regressor, editor.generator.latents([1])[0].astype(float)
     step = 1e-4 * np.random.default_rng(0).normal(size=512)
-    assert probe.jacobian(w) @ step == pytest.approx((probe(w + step) - probe(w - step)) / 2, rel=1e-3)
+    assert regressor.jacobian(w) @ step == pytest.approx((regressor(w + step) - regressor(w - step)) / 2, rel=1e-3)
 
 
 def test_another_generators_or_damaged_boundaries_are_refused(editor, tmp_path):

@@ -11,19 +11,21 @@ import pytest
 from PIL import Image
 
 from explorer import api
-from explorer.benchmark.systems import unit_length
+from explorer.core.files import sha256
 from explorer.dataset.balancing import Cell
 from explorer.dataset.candidates import Candidate, evaluate, is_duplicate
 from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.metadata import exported_subjects, read_metadata
 from explorer.dataset.plan import status_of
-from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry
+from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry
+from explorer.dataset.subjects import read_candidates
 from explorer.dataset.workers import Workers
-from explorer.editor import Rig
-from explorer.files import sha256
-from explorer.models.generator import Generator
-from explorer.models.mobile_generator import MobileGenerator
-from explorer.models.recognizer import BUILT_IN
+from explorer.evaluation.systems import unit_length
+from explorer.models.generators.config import GeneratorConfig
+from explorer.models.generators.generator import Generator
+from explorer.models.generators.mobile_generator import MobileGenerator
+from explorer.models.recognition.recognizer import BUILT_IN
 from tests.test_recognizers import write_model
 
 
@@ -32,7 +34,7 @@ def contents(folder):
 
 
 def kept(folder):
-    return folder.metadata().drop_duplicates("subject").set_index("subject")
+    return read_metadata(folder).drop_duplicates("subject").set_index("subject")
 
 
 def test_the_export_has_the_documented_layout(built, editor):
@@ -54,7 +56,7 @@ def test_the_export_has_the_documented_layout(built, editor):
 
 
 def test_the_pictures_are_what_their_labels_say(built):
-    metadata = built.metadata()
+    metadata = read_metadata(built)
     references = metadata[metadata["variation"] == "reference"]
     assert references.query("age_group == 'age_04_07'")["measured_age"].between(3, 8).all()
     assert (references.query("age_group == 'adult'")["measured_age"] > 18).all()
@@ -121,8 +123,8 @@ def test_a_folder_of_other_files_is_never_written_to(tmp_path, run):
 def test_another_recipe_or_model_never_mixes_in(built, copy, run):
     assert "differs in seed" in run("build", copy.path, "--seed", 9)[2]
     assert contents(copy) == contents(built)
-    copy.update_manifest(models=copy.manifest["models"] | {"meter.onnx": "0"})
-    assert "different meter.onnx" in run("build", copy.path)[2]
+    copy.update_manifest(models=copy.manifest["models"] | {"attribute-estimator.onnx": "0"})
+    assert "different attribute-estimator.onnx" in run("build", copy.path)[2]
     copy.recipe_file.write_text("size = 64")
     assert "was edited" in run("build", copy.path)[2] and copy.recipe_file.read_text() == "size = 64"
     copy.update_manifest(format=99)
@@ -130,7 +132,7 @@ def test_another_recipe_or_model_never_mixes_in(built, copy, run):
 
 
 def test_verify_finds_damage_and_a_build_repairs_it(built, copy, run):
-    missing, changed, *_ = copy.metadata()["file_name"]
+    missing, changed, *_ = read_metadata(copy)["file_name"]
     (copy.path / missing).unlink()
     (copy.path / changed).write_text("scribble")
     (copy.path / "images/notes.txt").write_text("mine")
@@ -191,8 +193,8 @@ def test_adults_are_duplicates_from_a_similarity_of_0_8(nearest, expected):
 
 
 def test_a_duplicate_gets_no_children_until_its_twin_is_gone(built, tmp_path):
-    row, saved = built.subjects().iloc[0], tmp_path / "candidate.npz"
-    arguments = (Workers(Rig()), built.recipe, int(row.seed), Cell(row.race, row.gender))
+    row, saved = exported_subjects(built).iloc[0], tmp_path / "candidate.npz"
+    arguments = (Workers(GeneratorConfig()), built.recipe, int(row.seed), Cell(row.race, row.gender))
     twin = built.candidate_array(row.subject, "embedding")[None]
     candidate, arrays = evaluate(*arguments, twin, saved)
     assert candidate.filtered == "duplicate" and "latents" not in arrays
@@ -202,7 +204,7 @@ def test_a_duplicate_gets_no_children_until_its_twin_is_gone(built, tmp_path):
 
 
 def test_duplicates_are_the_same_whether_or_not_their_children_were_made(built, copy, tmp_path, monkeypatch):
-    adults = np.stack([built.candidate_array(name, "embedding") for name in built.subjects()["subject"]])
+    adults = np.stack([built.candidate_array(name, "embedding") for name in exported_subjects(built)["subject"]])
     monkeypatch.setattr("explorer.dataset.candidates.SAME_PERSON", np.triu(adults @ adults.T, 1).max() - 0.001)
     again, afresh = api.plan(copy.path), api.plan(tmp_path / "afresh", built.recipe)
     assert again.equals(afresh) and "duplicate" in set(again["status"])
@@ -220,15 +222,15 @@ def test_a_second_recogniser_renders_nothing_and_is_remembered(copy, tmp_path, m
 def test_exact_rendering_draws_the_same_subjects_with_the_whole_network(recipe, built, tmp_path):
     api.build(tmp_path / "exact", recipe.changed(rendering="exact"), [BUILT_IN])
     folder = DataSetFolder(tmp_path / "exact")
-    assert folder.subjects().equals(built.subjects())
-    row = folder.metadata().iloc[0]
+    assert exported_subjects(folder).equals(exported_subjects(built))
+    row = read_metadata(folder).iloc[0]
     whole = MobileGenerator(parallel=True, exact=True).render(np.load(folder.latents_file(row.subject))[0, 0], 128)
     assert np.array_equal(Image.open(folder.path / row.file_name), whole)
     assert not np.array_equal(Image.open(built.path / row.file_name), whole)
 
 
 def test_results_do_not_depend_on_how_much_is_held_at_once(built, copy, monkeypatch):
-    monkeypatch.setattr("explorer.dataset.folder.SUBJECTS_A_PART", 2)
+    monkeypatch.setattr("explorer.dataset.metadata.SUBJECTS_A_PART", 2)
     api.benchmark(copy.path)
     assert contents(copy) == contents(built) and api.verify(copy.path) == []
 
@@ -261,7 +263,7 @@ def test_the_card_counts_readings_of_a_race_that_the_recipe_lacks(copy):
 def test_the_published_edits_can_be_chosen(recipe, built, tmp_path):
     api.plan(tmp_path / "study", recipe.changed(edits="straight", screening=3, subjects=2))
     folder = DataSetFolder(tmp_path / "study")
-    subject = folder.candidates().query("status == 'kept'")["subject"].iloc[0]
+    subject = read_candidates(folder).query("status == 'kept'")["subject"].iloc[0]
     adult, child = folder.candidate_array(subject, "latents")[:, 0]
     normal = api.Editor().space.boundaries["age"].normal
     assert (adult - child) @ normal == pytest.approx(np.linalg.norm(adult - child), rel=1e-4)

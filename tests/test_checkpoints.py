@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from explorer import api
-from explorer.models.recognizer import load_recognizer
+from explorer.dataset.metadata import read_metadata
+from explorer.models.recognition.recognizer import load_recognizer
 
 
 class Block(nn.Module):
@@ -70,7 +71,7 @@ def test_magface_quality_is_reported_for_each_picture(copy, tmp_path):
     save_magface(tmp_path / "magface.pth")
     api.benchmark(copy.path, [tmp_path / "magface.pth"])
     quality = pd.read_csv(copy.results / "quality.csv")
-    assert sorted(quality["file_name"]) == sorted(copy.metadata()["file_name"]) and (quality["quality"] > 10).all()
+    assert sorted(quality["file_name"]) == sorted(read_metadata(copy)["file_name"]) and (quality["quality"] > 10).all()
     assert (copy.results / "paper/quality-magface.pdf").exists()
 
 

@@ -11,7 +11,7 @@ import pytest
 from ray.cluster_utils import Cluster
 
 from explorer.dataset.folder import DataSetFolder
-from explorer.models.recognizer import BUILT_IN
+from explorer.models.recognition.recognizer import BUILT_IN
 from tests.test_build import contents
 
 

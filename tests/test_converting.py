@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from explorer import api, converting
-from explorer.dataset.reviews import ACCEPT, Entry, Reviews
-from explorer.files import sha256
-from explorer.models.recognizer import BUILT_IN, load_recognizer
+from explorer import api
+from explorer.core.files import sha256
+from explorer.dataset import converting
+from explorer.dataset.metadata import read_metadata
+from explorer.dataset.review.records import ACCEPT, Entry, Reviews
+from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
 
 
 class DataOnly(pickle.Unpickler):
@@ -30,7 +32,7 @@ def test_shards_hold_whole_subjects_with_their_rows(built, tmp_path, monkeypatch
             assert name == row["file_name"].replace(".jpg", ".png")
             assert np.array_equal(Image.open(io.BytesIO(content)), Image.open(built.path / row["file_name"]))
         subjects.append({row["subject"] for row in rows})
-    assert list(map(len, subjects)) == [2, 1] and set.union(*subjects) == set(built.metadata()["subject"])
+    assert list(map(len, subjects)) == [2, 1] and set.union(*subjects) == set(read_metadata(built)["subject"])
 
 
 def test_verification_pairs_are_aligned_and_truly_labelled(built, tmp_path, run):
@@ -56,7 +58,7 @@ def test_croissant_describes_the_files_that_are_there(built):
     assert table["sha256"] == sha256(built.path / table["contentUrl"])
     assert len(list(built.path.glob(pictures["includes"]))) == built.recipe.image_count
     assert {field["source"]["extract"]["column"] for field in description["recordSet"][0]["field"]} <= set(
-        built.metadata()
+        read_metadata(built)
     )
 
 

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from explorer.api import Settings
-from explorer.latent.solver import LONGEST_PATH
-from explorer.latent.targets import gaps, measured
-from explorer.preparation import random_settings
-from explorer.readings import COVERINGS, SKIN, coverage, describe
+from explorer.editing.boundary_training import random_settings
+from explorer.editing.solver import LONGEST_PATH
+from explorer.editing.targets import gaps, measured
+from explorer.models.analysis.attributes import OCCLUSIONS, SKIN, describe, occlusion
 
 
 @pytest.fixture(scope="module")
@@ -25,28 +25,28 @@ def original(editor):
 def test_an_edit_lands_and_leaves_the_rest_alone(editor, original, settings):
     face = editor.edit(original, settings)
     assert face.missed == []
-    before, after = measured(original.shot.reading), measured(face.shot.reading)
+    before, after = measured(original.shot.attributes), measured(face.shot.attributes)
     for name, allowed in {"age": 5, "yaw": 3, "pitch": 3, "smile": 0.3, "light": 0.25}.items():
         assert after[name] == pytest.approx(settings.asked.get(name, before[name]), abs=allowed)
-    assert np.linalg.norm((face.shot.reading - original.shot.reading)[SKIN]) < 6
+    assert np.linalg.norm((face.shot.attributes - original.shot.attributes)[SKIN]) < 6
 
 
 def test_a_race_edit_goes_as_far_as_asked_and_keeps_gender(editor, original):
     faces = [editor.edit(original, Settings(race="black", race_amount=amount)) for amount in (0, 0.5, 1)]
-    readings = np.stack([face.shot.reading for face in faces])
-    assert describe(readings)["race"].tolist()[::2] == ["white", "black"]
-    assert describe(readings)["gender"].nunique() == 1
-    assert (np.diff(readings[:, SKIN.start]) < 0).all()
+    attributes = np.stack([face.shot.attributes for face in faces])
+    assert describe(attributes)["race"].tolist()[::2] == ["white", "black"]
+    assert describe(attributes)["gender"].nunique() == 1
+    assert (np.diff(attributes[:, SKIN.start]) < 0).all()
 
 
 def test_most_uncorrected_sad_probes_read_as_sad(editor):
     latents = [editor.sketch(editor.original(seed), Settings(smile=-0.6))[-1] for seed in range(9)]
-    assert np.median([measured(editor.camera.shoot(w).reading)["smile"] for w in latents]) < -0.2
+    assert np.median([measured(editor.analyzer.render(w).attributes)["smile"] for w in latents]) < -0.2
 
 
 def test_the_lookout_sees_glasses_and_hats(editor, original):
     glasses, hat = (editor.original(seed) for seed in (2, 11))
-    seen = [list(compress(COVERINGS, coverage(face.shot.reading) > 1)) for face in (original, glasses, hat)]
+    seen = [list(compress(OCCLUSIONS, occlusion(face.shot.attributes) > 1)) for face in (original, glasses, hat)]
     assert seen == [[], ["glasses"], ["hat"]]
     assert "The edit has added something like a hat." in editor.verdict(original, hat).reasons
     assert not any("hat." in reason for reason in editor.verdict(hat, hat).reasons)
@@ -61,7 +61,7 @@ def test_a_face_depends_on_its_settings_and_not_on_what_came_before(editor, orig
 
 def test_signs_hold_in_the_pixels(editor, original):
     def shot(**settings):
-        return editor.camera.shoot(editor.sketch(original, Settings(**settings))[-1])
+        return editor.analyzer.render(editor.sketch(original, Settings(**settings))[-1])
 
     def nose_from_eyes(**settings):
         landmarks = shot(**settings).landmarks
@@ -122,6 +122,6 @@ def test_any_sketch_is_repeatable_bounded_and_nearer_its_target(editor, original
     path = editor.sketch(original, settings)
     assert np.array_equal(path, editor.sketch(original, settings)) and np.array_equal(path[0], original.latent)
     assert np.isfinite(path).all() and space.population.length(path[-1] - path[0]) <= LONGEST_PATH
-    predicted = original.shot.reading + space.probe(path[-1]) - space.probe(path[0])
-    before, after = (sum(gaps(reading, settings).values()) for reading in (original.shot.reading, predicted))
+    predicted = original.shot.attributes + space.regressor(path[-1]) - space.regressor(path[0])
+    before, after = (sum(gaps(attributes, settings).values()) for attributes in (original.shot.attributes, predicted))
     assert after <= max(before / 2, len(settings.asked))

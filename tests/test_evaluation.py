@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from explorer.benchmark.cohort import Cohort
-from explorer.benchmark.comparisons import Comparisons
-from explorer.benchmark.metrics import Scores, summarise
-from explorer.benchmark.pair_lists import ScoreFile, pair_list, read_listed_scores
-from explorer.benchmark.pairs import PROTOCOLS, Pairs
-from explorer.benchmark.results import evaluate
-from explorer.benchmark.systems import Cosines, System
-from explorer.groups import GENDERS, RACES
-from explorer.progress import silent
-from explorer.report.writing import selection_notes
+from explorer.core.groups import GENDERS, RACES
+from explorer.core.progress import silent
+from explorer.evaluation.comparisons import Comparisons
+from explorer.evaluation.metrics import Scores, summarise
+from explorer.evaluation.systems import Cosines, System
+from explorer.studies.children.cohort import Cohort
+from explorer.studies.children.pair_lists import ScoreFile, pair_list, read_listed_scores
+from explorer.studies.children.pairs import PROTOCOLS, Pairs
+from explorer.studies.children.report import selection_notes
+from explorer.studies.children.results import evaluate
 
 AGES, PICTURES, SIZE = ["adult", "age_07_10", "age_01_04"], 4, 24
 
@@ -40,7 +40,7 @@ def made_up(cohort, noise=0.9, alike=(0, 0, 0), failing=0, lasting=True):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_each_protocol_lists_the_pairs_that_it_describes(protocol, monkeypatch):
-    monkeypatch.setattr("explorer.benchmark.pairs.BLOCK", 2)
+    monkeypatch.setattr("explorer.studies.children.pairs.BLOCK", 2)
     pairs = Pairs(cohort_of(11), protocol)
     listed = pd.concat(pairs.listed())
     assert len(listed) * len(AGES) == pairs.count and not listed.duplicated().any()
@@ -56,7 +56,7 @@ def test_each_protocol_lists_the_pairs_that_it_describes(protocol, monkeypatch):
 
 @pytest.mark.parametrize(("protocol", "block", "failing"), [("study", 3, 0), ("exhaustive", 1000, 9), ("sparse", 4, 9)])
 def test_counting_in_blocks_equals_working_on_the_whole_list(protocol, block, failing, monkeypatch):
-    monkeypatch.setattr("explorer.benchmark.pairs.BLOCK", block)
+    monkeypatch.setattr("explorer.studies.children.pairs.BLOCK", block)
     cohort = cohort_of(26)
     pairs, system = Pairs(cohort, protocol), made_up(cohort, failing=failing)
     results = evaluate([system], pairs, silent)
@@ -105,7 +105,7 @@ def test_thinning_imported_scores_keeps_every_fnmr(tmp_path, monkeypatch):
     cohort = cohort_of(24)
     pairs, system = Pairs(cohort), made_up(cohort)
     pd.concat(pair_list(pairs, system)).to_csv(tmp_path / "scores.csv")
-    monkeypatch.setattr("explorer.benchmark.pair_lists.LEVELS", 300)
+    monkeypatch.setattr("explorer.studies.children.pair_lists.LEVELS", 300)
     scorers = read_listed_scores(ScoreFile(tmp_path / "scores.csv"), pairs)
     differences = evaluate([system, System("thinned", "", scorers.__getitem__, "")], pairs, silent).of(
         "differences", between="recognizer"

@@ -9,12 +9,12 @@ import pytest
 import torch
 
 from explorer.api import ExplorerError, Settings
-from explorer.groups import RACES
+from explorer.core.groups import RACES
+from explorer.core.pictures import resized
 from explorer.models import devices, runtime, store
-from explorer.models.generator import resized
-from explorer.models.mobile_generator import MobileGenerator
-from explorer.models.mobilestylegan import load_synthesis
-from explorer.models.mobilestylegan_weights import makers_graph
+from explorer.models.generators.mobile_generator import MobileGenerator
+from explorer.models.generators.mobilestylegan import load_synthesis
+from explorer.models.generators.mobilestylegan_weights import makers_graph
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def likeness(editor, generator, reference):
     ]
     pairs = list(zip(generator.render_many(latents), reference.render_many(latents), strict=True))
     embeddings = np.array(
-        [[editor.quality.assess(editor.camera.measure(each).crop)[1] for each in pair] for pair in pairs]
+        [[editor.quality.assess(editor.analyzer.measure(each).crop)[1] for each in pair] for pair in pairs]
     )
     return np.array([cv2.PSNR(*pair) for pair in pairs]), embeddings.prod(1).sum(1)
 
@@ -83,7 +83,7 @@ def test_eight_bits_hold_faces_further_out_than_recipes_draw(editor):
 
 def test_the_gpu_path_draws_the_same_faces_in_batches(editor, monkeypatch):
     monkeypatch.setattr(devices, "BATCH", 2)
-    monkeypatch.setattr("explorer.models.mobile_generator.CPU", "none, so that torch draws on the CPU")
+    monkeypatch.setattr("explorer.models.generators.mobile_generator.CPU", "none, so that torch draws on the CPU")
     latents = editor.generator.latents(range(3))
     drawn = MobileGenerator(device="cpu").render_many(latents, 128)
     assert np.abs(np.array(drawn, int) - editor.generator.render_many(latents, 128)).max() <= 1

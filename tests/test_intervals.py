@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.coverage import World, coverage
-from explorer.benchmark.intervals import Tally, difference, mean, rate
+from explorer.evaluation.intervals import Tally, difference, mean, rate
+from measurements.coverage import World, coverage
 
 
 def tally(errors, each=10):

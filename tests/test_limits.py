@@ -12,12 +12,13 @@ MEMORY = 2_000_000_000
 SCRIPT = f"""
 import resource, sys
 from pathlib import Path
-from explorer import api, photographs
+from explorer import api
+from explorer.photos import reading
 from explorer.dataset.folder import DataSetFolder
 from explorer.models.checkpoints import read_weights
-from explorer.review.exchange import import_csv
-from explorer.teaching import read_marks
-from explorer.ageing.labels import labels_from_table
+from explorer.dataset.review.exchange import import_csv
+from explorer.editing.slider_training import read_marks
+from explorer.photos.labels import labels_from_table
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY}, {MEMORY}))
 vast = Path("vast.csv")
 for attempt in (
@@ -30,8 +31,8 @@ for attempt in (
     lambda: import_csv(DataSetFolder(sys.argv[1]), vast),
     lambda: read_weights(vast),
     lambda: read_weights(Path("greedy.pkl")),
-    lambda: photographs.on_disk(vast).read(),
-    lambda: photographs.decoded(Path("bomb.png").read_bytes(), "bomb.png"),
+    lambda: reading.on_disk(vast).read(),
+    lambda: reading.decoded(Path("bomb.png").read_bytes(), "bomb.png"),
 ):
     try:
         print("accepted", attempt())

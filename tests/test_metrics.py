@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from explorer.benchmark.distribution import FAILED
-from explorer.benchmark.fairness import fairness
-from explorer.benchmark.metrics import Scores, det_points, operating_points, subjects_needed, summarise
+from explorer.evaluation.distribution import FAILED
+from explorer.evaluation.fairness import fairness
+from explorer.evaluation.metrics import Scores, det_points, operating_points, subjects_needed, summarise
 
 
 def scores(mated, non_mated):

@@ -5,14 +5,16 @@ import shutil
 import numpy as np
 import pytest
 
-from explorer import api, editor, preparation
+from explorer import api
+from explorer.core.pictures import resized
 from explorer.dataset.folder import DataSetFolder
-from explorer.editor import Rig
-from explorer.models.generator import INT8, Generator, resized
-from explorer.models.generators import load_generator
-from explorer.models.recognizer import BUILT_IN
-from explorer.readings import YAW, age_of
-from explorer.workspace import Workspace
+from explorer.editing import boundary_training, editor
+from explorer.models.analysis.attributes import YAW, age_of
+from explorer.models.generators.config import GeneratorConfig
+from explorer.models.generators.generator import INT8, Generator
+from explorer.models.generators.loading import load_generator
+from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.ui.workspace import Workspace
 
 
 class Mirrored(Generator):
@@ -39,7 +41,7 @@ def trained(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("boundaries")
     with pytest.MonkeyPatch.context() as patch:
-        for module in (editor, preparation):
+        for module in (editor, boundary_training):
             patch.setattr(module, "load_generator", load)
             patch.setattr(module, "trained_boundaries", lambda generator: folder / "copy")
         yield folder / "own", api.train_boundaries(Mirrored.name, folder / "own", 600)
@@ -51,9 +53,9 @@ def test_its_boundaries_agree_with_the_shipped_ones_and_steer_it(trained, editor
     for name, sign in (("age", 1), ("gender", 1), ("happy", 1), ("yaw", -1)):
         distances = [each.space.boundaries[name].distance(each.generator.latents(seeds)) for each in (own, editor)]
         assert sign * np.corrcoef(distances)[0, 1] > 0.5
-    reading = own.edit(own.original(14), api.Settings(age=55, yaw=12)).shot.reading
-    assert age_of(reading) == pytest.approx(55, abs=10) and reading[YAW] == pytest.approx(12, abs=5)
-    assert "Latent from a portrait" in "".join(preparation.in_words(trained[1]))
+    attributes = own.edit(own.original(14), api.Settings(age=55, yaw=12)).shot.attributes
+    assert age_of(attributes) == pytest.approx(55, abs=10) and attributes[YAW] == pytest.approx(12, abs=5)
+    assert "Latent from a portrait" in "".join(boundary_training.in_words(trained[1]))
     with pytest.raises(api.ExplorerError, match="trained for mirrored"):
         api.Editor(boundaries=trained[0])
     with pytest.raises(api.ExplorerError, match="trained for mirrored"):
@@ -62,7 +64,7 @@ def test_its_boundaries_agree_with_the_shipped_ones_and_steer_it(trained, editor
 
 def test_a_workspace_and_its_data_sets_remember_their_generators(trained, built, tmp_path):
     shutil.copytree(built.path, tmp_path / "default")
-    Workspace(tmp_path, BUILT_IN, Rig(Mirrored.name))
+    Workspace(tmp_path, BUILT_IN, GeneratorConfig(Mirrored.name))
     workspace, folder = Workspace(tmp_path), DataSetFolder(tmp_path / "own")
     options = {"age_groups": ["adult"], "races": ["white"], "variations": {"turned": {"yaw": 10}}}
     workspace.work_on(folder, api.Recipe(subjects=2, size=64, screening=20, **options), whole=True)()

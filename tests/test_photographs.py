@@ -4,8 +4,9 @@ import pytest
 from PIL import Image
 
 from explorer import api
-from explorer.files import write_arrays
-from explorer.models.recognizer import BUILT_IN, BUILT_IN_SIZE, built_in_sha256
+from explorer.core.files import write_arrays
+from explorer.dataset.metadata import read_metadata
+from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_SIZE, built_in_sha256
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def test_leakage_refuses_a_subject_that_the_recogniser_fails_on(copy, editor, tm
     (tmp_path / "photos").mkdir()
     for seed in (1, 2):
         Image.fromarray(editor.original(seed).shot.image).save(tmp_path / "photos" / f"{seed}.png")
-    references = copy.metadata().query("variation == 'reference'")
+    references = read_metadata(copy).query("variation == 'reference'")
     kept = copy.embeddings_file(built_in_sha256(), references["sha256"])
     write_arrays(kept, embeddings=np.full((len(references), BUILT_IN_SIZE), np.nan, np.float32))
     with pytest.raises(api.ExplorerError, match="empty or invalid embedding"):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from explorer.api import ExplorerError, Recipe, load_recipe
+from explorer.core.groups import GENDERS, RACES
 from explorer.dataset.balancing import Cell, balance_note, quotas
 from explorer.dataset.recipe import PRESETS
 from explorer.dataset.sampling import deal
-from explorer.groups import GENDERS, RACES
-from explorer.readings import CHANNELS, MALE, RACE, ROOT_AGE
+from explorer.models.analysis.attributes import CHANNELS, MALE, RACE, ROOT_AGE
 
 
 @pytest.mark.parametrize("preset", PRESETS)

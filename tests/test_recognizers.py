@@ -7,10 +7,10 @@ import pytest
 from onnx import helper, numpy_helper
 
 from explorer.api import ExplorerError, Settings
-from explorer.files import sha256
+from explorer.core.files import sha256
 from explorer.models import store
-from explorer.models.alignment import TEMPLATE, similarity_transform, transform_points
-from explorer.models.recognizer import BUILT_IN, built_in_path, load_recognizer, load_recorded
+from explorer.models.analysis.alignment import TEMPLATE, similarity_transform, transform_points
+from explorer.models.recognition.recognizer import BUILT_IN, built_in_path, load_recognizer, load_recorded
 
 
 def write_model(path, scales_itself=False, seed=0, batch="N"):
@@ -61,13 +61,13 @@ def test_a_recorded_model_that_has_changed_is_refused(tmp_path):
 def test_bad_models_are_refused_with_the_cause(tmp_path):
     (tmp_path / "cut.onnx").write_bytes(built_in_path().read_bytes()[:100_000])
     (tmp_path / "weights.pth").write_bytes(b"a pickle")
-    for name in ("locator.onnx", "meter.onnx"):
+    for name in ("landmark-detector.onnx", "attribute-estimator.onnx"):
         shutil.copy(store.shipped("assets") / name, tmp_path)
     for model, cause in {
         tmp_path / "cut.onnx": "damaged",
         tmp_path / "weights.pth": "damaged or not a checkpoint",
-        tmp_path / "locator.onnx": "not a face recogniser",
-        tmp_path / "meter.onnx": "not a face recogniser",
+        tmp_path / "landmark-detector.onnx": "not a face recogniser",
+        tmp_path / "attribute-estimator.onnx": "not a face recogniser",
         tmp_path: "3 model files",
         "arcface-mimi": "Did you mean arcface-mini",
         "hf://owner": "hf://owner/repo/file",
@@ -84,7 +84,7 @@ def test_alignment_undoes_a_known_transform():
 def test_the_built_in_model_tells_people_apart(editor):
     recognizer, faces = load_recognizer(BUILT_IN), [editor.original(seed) for seed in range(4)]
     plain = np.stack([recognizer.embed(face.shot.crop) for face in faces])
-    turned = [editor.camera.shoot(editor.sketch(face, Settings(yaw=20))[-1]) for face in faces]
+    turned = [editor.analyzer.render(editor.sketch(face, Settings(yaw=20))[-1]) for face in faces]
     similarities = plain @ np.stack([recognizer.embed(shot.crop) for shot in turned]).T
     assert np.diag(similarities).min() > similarities[~np.eye(4, dtype=bool)].max()
 

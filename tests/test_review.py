@@ -10,15 +10,17 @@ from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
 from explorer import api
+from explorer.core.files import write_arrays
 from explorer.dataset.candidates import subject_name
 from explorer.dataset.folder import DataSetFolder
-from explorer.dataset.reviews import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
-from explorer.files import write_arrays
-from explorer.review.audit import draw_picture
-from explorer.review.exchange import as_csv, import_csv
-from explorer.review.invitations import invite
-from explorer.review.pictures import Picture, Studio
-from explorer.review.queue import agreements, review_queue
+from explorer.dataset.metadata import exported_subjects, read_metadata
+from explorer.dataset.review.added_subjects import add_subject
+from explorer.dataset.review.audit import draw_picture
+from explorer.dataset.review.exchange import as_csv, import_csv
+from explorer.dataset.review.pictures import Picture, ReviewRenderer
+from explorer.dataset.review.queue import agreements, review_queue
+from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
+from explorer.dataset.subjects import read_candidates
 from explorer.ui.login import PASSWORD_VARIABLE, Login
 from tests.test_build import contents
 
@@ -72,7 +74,7 @@ def test_the_queue_learns_what_is_rejected(tmp_path):
 
 @pytest.mark.parametrize("note", ["=1+1", "'=quoted", '@home, "café"; <b>', "-", "'tis", "NA", "007"])
 def test_notes_stay_text_through_csv(copy, tmp_path, note):
-    subject = copy.subjects()["subject"][0]
+    subject = exported_subjects(copy)["subject"][0]
     Reviews(tmp_path / "theirs.sqlite").record([Entry(subject, REJECT, reviewer="+1", note=note, race="black")])
     theirs = Reviews(tmp_path / "theirs.sqlite").current()
     (tmp_path / "review.csv").write_bytes(as_csv(theirs))
@@ -83,7 +85,7 @@ def test_notes_stay_text_through_csv(copy, tmp_path, note):
 
 
 def test_an_import_is_whole_or_nothing_and_never_undoes_later_work(copy, tmp_path):
-    subject, path = copy.subjects()["subject"][0], tmp_path / "review.csv"
+    subject, path = exported_subjects(copy)["subject"][0], tmp_path / "review.csv"
     for row, cause in (
         ("s9999999999,reject,", "no subject"),
         (f"{subject},rejct,", "Did you mean reject"),
@@ -102,11 +104,11 @@ def test_an_import_is_whole_or_nothing_and_never_undoes_later_work(copy, tmp_pat
 
 
 def test_a_repair_replaces_one_age_alone_and_can_be_taken_back(built, copy, editor):
-    subject, studio = copy.subjects()["subject"][0], Studio(editor)
+    subject, renderer = exported_subjects(copy)["subject"][0], ReviewRenderer(editor)
     picture = Picture(copy, subject, "age_04_07", "reference")
     with pytest.raises(api.ExplorerError, match="within its group"):
-        studio.repair(picture, {"age": 12})
-    copy.reviews.record_repair(subject, picture.age_group, studio.repair(picture, {"age": 7, "yaw": -12}))
+        renderer.repair(picture, {"age": 12})
+    copy.reviews.record_repair(subject, picture.age_group, renderer.repair(picture, {"age": 7, "yaw": -12}))
     assert "review" in api.verify(copy.path)[0]
     api.build(copy.path)
 
@@ -114,7 +116,7 @@ def test_a_repair_replaces_one_age_alone_and_can_be_taken_back(built, copy, edit
         name for name, _ in contents(copy).items() - contents(built).items() if name.startswith(("images", "latents"))
     }
     assert changed == {*copy.image_names(subject, picture.age_group), f"latents/{subject}.npy"}
-    rows = copy.metadata().query("repaired")
+    rows = read_metadata(copy).query("repaired")
     assert rows["asked_yaw"].tolist() == [-12, 15, -12] and (rows["asked_age"] == 7).all()
     assert rows["measured_yaw"].tolist() == pytest.approx([-12, 15, -12], abs=5)
 
@@ -124,23 +126,26 @@ def test_a_repair_replaces_one_age_alone_and_can_be_taken_back(built, copy, edit
 
 
 def test_a_corrected_label_moves_a_subject_and_keeps_the_balance(copy):
-    first = copy.candidates().query("status == 'kept' and race == 'asian'").iloc[0]
-    other = copy.subjects().query("race == 'white'").iloc[0]
+    first = read_candidates(copy).query("status == 'kept' and race == 'asian'").iloc[0]
+    other = exported_subjects(copy).query("race == 'white'").iloc[0]
     copy.reviews.record([Entry(first.subject, race="white", gender=other.gender)])
     pictures = {path: path.stat().st_mtime_ns for path in copy.path.glob(f"images/*/{first.subject}/*")}
     api.build(copy.path)
-    assert copy.subjects().set_index("subject").loc[first.subject, "race"] == "white" and api.verify(copy.path) == []
-    assert copy.candidates().set_index("subject").loc[other.subject, "status"] == "surplus"
+    assert (
+        exported_subjects(copy).set_index("subject").loc[first.subject, "race"] == "white"
+        and api.verify(copy.path) == []
+    )
+    assert read_candidates(copy).set_index("subject").loc[other.subject, "status"] == "surplus"
     assert {path: path.stat().st_mtime_ns for path in pictures} == pictures
 
 
 def test_an_invited_face_comes_first_in_its_cell(copy, editor, tmp_path):
     chosen = api.plan(tmp_path / "other", copy.recipe.changed(seed=5)).query("status == 'kept'").iloc[0]
     with pytest.raises(api.ExplorerError, match="no place for Black"):
-        invite(copy, editor, int(chosen.seed), "black")
-    assert invite(copy, editor, int(chosen.seed), chosen.race) == (chosen.race, chosen.gender)
+        add_subject(copy, editor, int(chosen.seed), "black")
+    assert add_subject(copy, editor, int(chosen.seed), chosen.race) == (chosen.race, chosen.gender)
     with pytest.raises(api.ExplorerError, match="already a candidate"):
-        invite(copy, editor, int(chosen.seed), chosen.race)
+        add_subject(copy, editor, int(chosen.seed), chosen.race)
     kept = api.plan(copy.path).query("status == 'kept'")
     assert len(kept) == 3 and subject_name(chosen.seed) in set(kept["subject"])
 
@@ -161,6 +166,6 @@ def test_beyond_loopback_the_app_needs_a_password(run, tmp_path, monkeypatch):
 
 
 def test_an_audit_draws_only_from_the_subjects_that_remain(copy):
-    kept, *others = copy.subjects()["subject"]
+    kept, *others = exported_subjects(copy)["subject"]
     copy.reviews.record(Entry(name, REJECT) for name in others)
     assert {draw_picture(copy)[0] for _ in range(20)} == {kept}

@@ -6,9 +6,9 @@ FIRST_CALLS_TOGETHER = """
 import sys, threading
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np
-from explorer.models.locator import Locator
+from explorer.models.analysis.landmark_detector import LandmarkDetector
 
-locator, together = Locator(parallel=True), threading.Barrier(4)
+locator, together = LandmarkDetector(parallel=True), threading.Barrier(4)
 sys.setswitchinterval(1e-6)
 
 def locate(_):

@@ -4,8 +4,8 @@ import torch
 from PIL import Image
 
 from explorer import api
-from explorer.models.recognizer import BUILT_IN
-from explorer.models.sam import STAGES, Sam
+from explorer.models.generators.sam import STAGES, Sam
+from explorer.models.recognition.recognizer import BUILT_IN
 from tests import small_generators as small
 
 WIDTH = 4
@@ -77,7 +77,7 @@ def test_a_picture_that_reads_under_twenty_is_drawn_older_or_never_written(edito
         def network(ages, portrait):
             return [adult if age >= grown_at else child for age in ages]
 
-        monkeypatch.setattr("explorer.ageing.agers.TorchNetwork", lambda *arguments: network)
+        monkeypatch.setattr("explorer.studies.ageing.agers.TorchNetwork", lambda *arguments: network)
         api.ageing(tmp_path / "photos", tmp_path / name, BUILT_IN, sam=checkpoint, detector="built-in")
 
     study("older", grown_at=24)

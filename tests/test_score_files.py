@@ -112,7 +112,7 @@ def test_the_two_files_of_pyeer(run, tmp_path):
 
 
 def test_a_fault_is_found_at_its_line_in_any_part_of_a_long_file(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("explorer.benchmark.text_tables.CELLS_AT_ONCE", 4)
+    monkeypatch.setattr("explorer.core.tables.CELLS_AT_ONCE", 4)
     (tmp_path / "scores.csv").write_text(CLEAN)
     assert api.scores(tmp_path / "scores.csv")["eer"] == 0.25
     for place in range(1, len(ROWS) + 1):

@@ -6,19 +6,19 @@ import pytest
 
 from explorer import api
 from explorer.dataset.folder import DataSetFolder
-from explorer.latent.sliders import slider_for
-from explorer.models.recognizer import BUILT_IN
-from explorer.readings import CHANNELS, age_of
-from explorer.teaching import Lesson, Teacher, read_marks
+from explorer.editing.slider_training import MarkedSlider, SliderTrainer, read_marks
+from explorer.editing.sliders import slider_for
+from explorer.models.analysis.attributes import CHANNELS, age_of
+from explorer.models.recognition.recognizer import BUILT_IN
 
 GLASSES = CHANNELS.index("glasses")
 
 
 @pytest.fixture(scope="module")
 def lesson(editor, tmp_path_factory):
-    lesson = Lesson(Teacher(editor), tmp_path_factory.mktemp("sliders"), "glasses")
+    lesson = MarkedSlider(SliderTrainer(editor), tmp_path_factory.mktemp("sliders"), "glasses")
     for _ in range(5):
-        lesson.mark({seed: editor.original(seed).shot.reading[GLASSES] > 3 for seed in lesson.offered(12)})
+        lesson.mark({seed: editor.original(seed).shot.attributes[GLASSES] > 3 for seed in lesson.offered(12)})
     return lesson
 
 
@@ -30,11 +30,14 @@ def glasses(lesson):
 def test_sixty_marks_give_a_slider_that_works_on_new_people(editor, lesson, glasses):
     # Glasses are on a sixth of all faces, so the offered ones were not random.
     assert glasses.examples == 60 and lesson.marks()[12:].mean() > 0.25
-    bare = [face for face in map(editor.original, range(5000, 5014)) if face.shot.reading[GLASSES] < 1.5]
+    bare = [face for face in map(editor.original, range(5000, 5014)) if face.shot.attributes[GLASSES] < 1.5]
     edited = [editor.edit(face, api.Settings(sliders={glasses: 1})) for face in bare]
-    assert np.mean([face.shot.reading[GLASSES] > 3 for face in edited]) >= 0.7
+    assert np.mean([face.shot.attributes[GLASSES] > 3 for face in edited]) >= 0.7
     assert (
-        np.median([abs(age_of(a.shot.reading) - age_of(b.shot.reading)) for a, b in zip(bare, edited, strict=True)]) < 6
+        np.median(
+            [abs(age_of(a.shot.attributes) - age_of(b.shot.attributes)) for a, b in zip(bare, edited, strict=True)]
+        )
+        < 6
     )
     assert not any(
         "glasses" in warning for pair in zip(bare, edited, strict=True) for warning in editor.warnings(*pair)

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 from explorer.api import ExplorerError
-from explorer.files import sha256
+from explorer.core.files import sha256
 from explorer.models import store
-from explorer.models.recognizer import BUILT_IN, PREFERRED, built_in_path, load_recognizer
-from explorer.workspace import Workspace
+from explorer.models.recognition.recognizer import BUILT_IN, PREFERRED, built_in_path, load_recognizer
+from explorer.ui.workspace import Workspace
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from explorer import api
-from explorer.ageing.folder import StudyFolder
-from explorer.latent.space import load_space
-from explorer.workspace import Workspace
+from explorer.editing.space import load_space
+from explorer.studies.ageing.folder import StudyFolder
+from explorer.ui.workspace import Workspace
 
 STORED = Path(__file__).with_name("stored")
 

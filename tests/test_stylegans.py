@@ -11,9 +11,10 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from explorer import api
-from explorer.models import store, stylegan3
+from explorer.models import store
 from explorer.models.checkpoints import Weights, read_weights
-from explorer.models.generators import load_generator
+from explorer.models.generators import stylegan3
+from explorer.models.generators.loading import load_generator
 from tests import small_generators as small
 
 

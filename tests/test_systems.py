@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from explorer import api
-from explorer.benchmark.embeddings import PICTURE_COLUMNS, embed_pictures
-from explorer.benchmark.plausibility import preprocessing_warnings
-from explorer.models.recognizer import BUILT_IN, built_in_path, load_recognizer
+from explorer.dataset.embeddings import PICTURE_COLUMNS, embed_pictures
+from explorer.dataset.metadata import read_metadata
+from explorer.models.recognition.recognizer import BUILT_IN, built_in_path, load_recognizer
+from explorer.studies.children.plausibility import preprocessing_warnings
 
 RATES = ["eer", "eer_low", "eer_high", "mated_count", "non_mated_count", "mated_failed", "non_mated_failed"]
 
@@ -15,12 +16,12 @@ RATES = ["eer", "eer_low", "eer_high", "mated_count", "non_mated_count", "mated_
 @pytest.fixture(autouse=True)
 def undrawn(built, monkeypatch):
     """Drawing would be most of these tests' time."""
-    monkeypatch.setattr("explorer.report.canvas.saved", lambda figure: (b"", b""))
+    monkeypatch.setattr("explorer.evaluation.report.canvas.saved", lambda figure: (b"", b""))
 
 
 @pytest.fixture(scope="module")
 def embeddings(built):
-    rows = built.metadata(PICTURE_COLUMNS)
+    rows = read_metadata(built, PICTURE_COLUMNS)
     return pd.DataFrame(embed_pictures(built, load_recognizer(BUILT_IN), rows), rows["file_name"])
 
 
@@ -74,7 +75,7 @@ def test_written_scores_come_back_as_the_same_system(copy, run, tmp_path, form):
 
 def test_failures_are_counted_by_group_however_they_are_given(copy, embeddings, scored, tmp_path, capsys):
     lost = (
-        copy.metadata()
+        read_metadata(copy)
         .query("age_group == 'age_04_07' and race == 'white' and variation == 'turned'")["file_name"]
         .item()
     )
@@ -135,13 +136,13 @@ def test_bad_embeddings_and_functions_are_refused(copy, embeddings, tmp_path):
 def test_a_pair_list_replaces_no_file_and_has_a_limit(built, run, tmp_path, monkeypatch):
     (tmp_path / "pairs.csv").write_text("scores from the vendor")
     assert "already exists" in run("pairs", built.path, "-o", tmp_path / "pairs.csv")[2]
-    monkeypatch.setattr("explorer.benchmark.pairs.MOST_LISTED", 30)
+    monkeypatch.setattr("explorer.studies.children.pairs.MOST_LISTED", 30)
     assert "--pairs sparse" in run("pairs", built.path, "-o", tmp_path / "new.csv")[2]
     assert run("pairs", built.path, "-o", tmp_path / "new.csv", "--pairs", "sparse")[0] == 0
 
 
 def test_the_wrong_scale_is_noticed_and_a_better_one_named(copy, monkeypatch):
-    monkeypatch.setattr("explorer.benchmark.plausibility.FEWEST_SUBJECTS", 3)
+    monkeypatch.setattr("explorer.studies.children.plausibility.FEWEST_SUBJECTS", 3)
     (warning,) = preprocessing_warnings(copy, load_recognizer(f"{built_in_path()}:0..255"))
     assert "wrong preprocessing" in warning and warning.count(":0..255") == 1
 

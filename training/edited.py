@@ -1,4 +1,4 @@
-"""Renders the kind of faces that edits make, children and the rare races above all, for the tutor to label."""
+"""Renders the kind of faces that edits make, children and the rare races above all, for the labelling model."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ import pandas as pd
 import typer
 from tqdm import tqdm
 
-from explorer.editor import Editor
-from explorer.latent.solver import Walk
-from explorer.latent.targets import target_for
-from explorer.models.runtime import parallel_map
-from explorer.preparation import random_settings, rare_faces
+from explorer.core.parallel import parallel_map
+from explorer.editing.boundary_training import random_settings, rare_faces
+from explorer.editing.editor import Editor
+from explorer.editing.solver import Walk
+from explorer.editing.targets import target_for
 from training.faces import saved_face
 from training.teachers import Teachers
 
@@ -19,7 +19,7 @@ FIRST_SEED = 3_400_000_000
 CHUNK = 800
 SCREENED_A_FACE = 20
 EDITED_SHARE = 0.75
-# So that the meter also meets heads that are too young or too old for their skin.
+# So that the attribute estimator also meets heads that are too young or too old for their skin.
 GROWTH_JITTER = 0.15
 
 
@@ -29,12 +29,12 @@ def chunk_latents(editor: Editor, number: int) -> np.ndarray:
     pool = editor.generator.latents(range(first, first + CHUNK * SCREENED_A_FACE))
     pool = space.population.truncate(pool, 0.8)
     plain, rest = np.split(pool, [CHUNK // 4])
-    latents = np.concatenate([plain, rest[rare_faces(space.probe(rest), CHUNK - len(plain))]])
+    latents = np.concatenate([plain, rest[rare_faces(space.regressor(rest), CHUNK - len(plain))]])
     for row in np.flatnonzero(rng.random(CHUNK) < EDITED_SHARE):
-        reading = space.probe(latents[row])
-        target = target_for(space, latents[row], reading, random_settings(rng))
+        attributes = space.regressor(latents[row])
+        target = target_for(space, latents[row], attributes, random_settings(rng))
         target = target._replace(growth=target.growth + rng.normal(0, GROWTH_JITTER))
-        latents[row] = Walk(space, latents[row], target).advance(reading)
+        latents[row] = Walk(space, latents[row], target).advance(attributes)
     return latents
 
 
@@ -47,7 +47,7 @@ def main(work: Path, teachers: Path, faces: int = 6400) -> None:
 
     def labelled(face: tuple[int, np.ndarray]) -> dict:
         number, w = face
-        shot = editor.camera.shoot(w)
+        shot = editor.analyzer.render(w)
         labels = labellers.pose_and_expression(shot.image)
         return saved_face(folder / f"{number}.jpg", shot.image, shot.landmarks, source="edited", **labels)
 

@@ -8,16 +8,17 @@ import typer
 from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 
-from explorer.editor import Editor
+from explorer.core.pictures import resized
+from explorer.editing.editor import Editor
 from explorer.models import store
-from explorer.models.encoder import ENCODER, SIDE
-from explorer.models.generator import INT8, resized
-from explorer.models.mobilestylegan import LATENT_SIZE
+from explorer.models.analysis.encoder import ENCODER, SIDE
+from explorer.models.generators.generator import INT8
+from explorer.models.generators.mobilestylegan import LATENT_SIZE
 from explorer.models.runtime import has_bf16
+from training.age_pairs import photographed, sittings
 from training.loop import train
 from training.networks import as_batch, export
 from training.resnet import Trunk
-from training.studio import photographed, sittings
 
 # Forehead to chin. Hair and background would use up the latent, and tight crops have neither.
 FACE = np.s_[..., 24:120, 16:112]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from explorer.models.alignment import CROP_SIZE, TEMPLATE, similarity_transform, warp
+from explorer.models.analysis.alignment import CROP_SIZE, TEMPLATE, similarity_transform, warp
 
 LANDMARK_COLUMNS = [f"{axis}{point}" for point in range(5) for axis in "xy"]
 MIRRORED_ORDER = [1, 0, 2, 4, 3]

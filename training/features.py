@@ -10,9 +10,10 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from explorer.files import cached_arrays
+from explorer.core.files import cached_arrays
+from explorer.core.parallel import parallel_map
 from explorer.models import runtime
-from explorer.models.alignment import network_input
+from explorer.models.analysis.alignment import network_input
 from training.faces import landmarks_of, read_rgb
 
 BATCH = 4
@@ -32,7 +33,7 @@ class Features:
             views = np.stack([view(*face, self._side) for face in batch])
             return self._network(network_input(np.resize(views, (BATCH, *views.shape[1:]))))[: len(batch)]
 
-        return np.concatenate(list(runtime.parallel_map(run, iter(lambda: list(islice(faces, BATCH)), []))))
+        return np.concatenate(list(parallel_map(run, iter(lambda: list(islice(faces, BATCH)), []))))
 
     def of_table(self, faces: pd.DataFrame, view: View, stem: Path) -> np.ndarray:
         """Saved in chunks beside `stem`, so that a stopped run resumes."""

@@ -8,7 +8,7 @@ import typer
 from sklearn.linear_model import Ridge
 from tqdm import tqdm
 
-from explorer.models.mobile_generator import MobileGenerator
+from explorer.models.generators.mobile_generator import MobileGenerator
 from training.faces import saved_face
 from training.teachers import Teachers
 
@@ -44,9 +44,9 @@ def main(work: Path, teachers: Path, people: int = 3500) -> None:
     varied = latents.copy()
     for label, push in PUSHES.items():
         known = plain.dropna(subset=label)
-        probe = Ridge(alpha=30).fit(latents[known["seed"] - FIRST_SEED], known[label])
-        direction = np.cov(latents.T) @ probe.coef_
-        direction /= np.sqrt(direction @ probe.coef_)
+        regressor = Ridge(alpha=30).fit(latents[known["seed"] - FIRST_SEED], known[label])
+        direction = np.cov(latents.T) @ regressor.coef_
+        direction /= np.sqrt(direction @ regressor.coef_)
         varied += rng.normal(0, push, (people, 1)) * (rng.random((people, 1)) < 0.6) * direction
     labelled(work, labellers, "varied", seeds, varied)
 

@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 import typer
 
-from explorer import pictures
-from explorer.benchmark.metrics import Scores, summarise
-from explorer.editor import Editor
-from explorer.errors import ExplorerError
-from explorer.models.alignment import align
-from explorer.models.camera import Camera
-from explorer.models.detector import main_face
-from explorer.models.locator import Locator
-from explorer.models.meter import Meter
-from explorer.models.mobile_generator import MobileGenerator
-from explorer.models.recognizer import BUILT_IN, load_recognizer
-from explorer.models.runtime import parallel_map
-from explorer.readings import COVERING, COVERINGS, describe
-from training import tutor
+from explorer.core import pictures
+from explorer.core.errors import ExplorerError
+from explorer.core.parallel import parallel_map
+from explorer.editing.editor import Editor
+from explorer.evaluation.metrics import Scores, summarise
+from explorer.models.analysis.alignment import align
+from explorer.models.analysis.analyzer import FaceAnalyzer
+from explorer.models.analysis.attribute_estimator import AttributeEstimator
+from explorer.models.analysis.attributes import OCCLUSION, OCCLUSIONS, describe
+from explorer.models.analysis.face_detector import main_face
+from explorer.models.analysis.landmark_detector import LandmarkDetector
+from explorer.models.generators.mobile_generator import MobileGenerator
+from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from training import labelling_model
 from training.edited import chunk_latents
 from training.features import Features
 from training.labels import HARMONIC_AT_FULL_LIGHT
@@ -35,12 +35,12 @@ FRESH_CHUNK = 1000
 
 def with_crops(path: Path, every: int = 1) -> pd.DataFrame:
     """A grading table with each picture's aligned `crop`, or None where no face was found."""
-    table, locator = pd.read_parquet(path).iloc[::every], Locator(parallel=True)
+    table, landmark_detector = pd.read_parquet(path).iloc[::every], LandmarkDetector(parallel=True)
 
     def crop(jpeg: bytes) -> np.ndarray | None:
         image = pictures.decode(jpeg)
         try:
-            return align(image, main_face(locator.in_photograph(image), image, "the picture"))
+            return align(image, main_face(landmark_detector.in_photograph(image), image, "the picture"))
         except ExplorerError:
             return None
 
@@ -61,15 +61,15 @@ def grade_recognizer(grading: Path, teachers: Teachers) -> dict:
     return figures
 
 
-def grade_meter(grading: Path, every: int = 1) -> dict:
+def grade_attributes(grading: Path, every: int = 1) -> dict:
     """A picture with no face found counts as wrong; age errors are over those found."""
-    meter = Meter(parallel=True)
+    estimator = AttributeEstimator(parallel=True)
 
     def read(name: str) -> pd.DataFrame:
         table = with_crops(grading / f"{name}-val.parquet", every)
         crops = table["crop"].dropna()
         return table.join(
-            describe(np.stack(list(parallel_map(meter.read, crops)))).set_axis(crops.index).add_suffix("_read")
+            describe(np.stack(list(parallel_map(estimator.read, crops)))).set_axis(crops.index).add_suffix("_read")
         )
 
     fairface, utkface = read("fairface"), read("utkface")
@@ -92,13 +92,13 @@ def grade_meter(grading: Path, every: int = 1) -> dict:
 
 
 def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
-    camera = Camera(MobileGenerator(parallel=True))
-    latents = camera.generator.latents(range(FRESH_SEED, FRESH_SEED + faces))
-    shots = list(parallel_map(camera.shoot, latents))
-    ours = describe(np.stack([shot.reading for shot in shots]))
+    analyzer = FaceAnalyzer(MobileGenerator(parallel=True))
+    latents = analyzer.generator.latents(range(FRESH_SEED, FRESH_SEED + faces))
+    shots = list(parallel_map(analyzer.render, latents))
+    ours = describe(np.stack([shot.attributes for shot in shots]))
     theirs = pd.DataFrame([teachers.pose_and_expression(shot.image) for shot in shots])
     light = np.array([teachers.light(shot.image) for shot in shots]) / HARMONIC_AT_FULL_LIGHT
-    drafts = parallel_map(camera.generator.draft, latents)
+    drafts = parallel_map(analyzer.generator.draft, latents)
     return {
         "yaw_error": (ours["yaw"] - theirs["yaw"]).abs().mean(),
         "pitch_error": (ours["pitch"] - theirs["pitch"]).abs().mean(),
@@ -108,24 +108,24 @@ def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
     }
 
 
-def grade_lookout() -> dict[str, float]:
+def grade_occlusions() -> dict[str, float]:
     """Its correlation with its tutor."""
     editor = Editor(parallel=True)
-    shots = list(parallel_map(editor.camera.shoot, chunk_latents(editor, FRESH_CHUNK)[::2]))
+    shots = list(parallel_map(editor.analyzer.render, chunk_latents(editor, FRESH_CHUNK)[::2]))
     faces = ((shot.image, shot.landmarks) for shot in shots)
-    seen = Features(tutor.Backbone(), tutor.SIDE).of(faces, tutor.whole_picture)
-    theirs = tutor.covering_evidence(seen)
-    ours = np.stack([shot.reading[COVERING] for shot in shots])
-    return {name: np.corrcoef(ours[:, index], theirs[:, index])[0, 1] for index, name in enumerate(COVERINGS)}
+    seen = Features(labelling_model.Backbone(), labelling_model.SIDE).of(faces, labelling_model.whole_picture)
+    theirs = labelling_model.occlusion_evidence(seen)
+    ours = np.stack([shot.attributes[OCCLUSION] for shot in shots])
+    return {name: np.corrcoef(ours[:, index], theirs[:, index])[0, 1] for index, name in enumerate(OCCLUSIONS)}
 
 
 def main(teachers: Path, grading: Path) -> None:
     labellers = Teachers(teachers)
     figures = {
         "recognizer": grade_recognizer(grading, labellers),
-        "meter": grade_meter(grading),
+        "meter": grade_attributes(grading),
         "generated": grade_generated(labellers),
-        "lookout": grade_lookout(),
+        "lookout": grade_occlusions(),
     }
     print(json.dumps(figures, indent=2, default=float))
 

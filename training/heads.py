@@ -10,17 +10,18 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from explorer.editor import Editor
-from explorer.files import cached_arrays
+from explorer.core.files import cached_arrays
+from explorer.core.parallel import parallel_map
+from explorer.editing.editor import Editor
 from explorer.models import runtime, store
-from explorer.models.generator import DEFAULT_GENERATOR
-from explorer.models.mobile_generator import HEAD_TRUNKS, head_weights
-from explorer.models.mobilestylegan import Head, Synthesis, load_synthesis
-from explorer.models.mobilestylegan_weights import HEAD_SIZE
+from explorer.models.generators.config import DEFAULT_GENERATOR
+from explorer.models.generators.mobile_generator import HEAD_TRUNKS, head_weights
+from explorer.models.generators.mobilestylegan import Head, Synthesis, load_synthesis
+from explorer.models.generators.mobilestylegan_weights import HEAD_SIZE
 from training.edited import CHUNK, chunk_latents
 from training.loop import train
 
-# Past the chunks that taught the meter.
+# Past the chunks that taught the attribute estimator.
 FIRST_CHUNK = 100
 PATCH, PATCHES_A_FACE, BATCH = 32, 12, 24
 # The corners of patches that lie on the face, as (top, left).
@@ -70,7 +71,7 @@ def examples(work: Path, editor: Editor, synthesis: Synthesis, faces: int) -> li
         return found | {"corners": corners, "latents": np.tile(w, (PATCHES_A_FACE, 1))}
 
     def render(number: int) -> dict[str, np.ndarray]:
-        parts = list(runtime.parallel_map(patches, enumerate(chunk_latents(editor, number), number * CHUNK)))
+        parts = list(parallel_map(patches, enumerate(chunk_latents(editor, number), number * CHUNK)))
         return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
     numbers = range(FIRST_CHUNK, FIRST_CHUNK + faces // CHUNK)

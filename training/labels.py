@@ -1,12 +1,12 @@
-"""The faces' labels in the meter's channels, and the losses for age, gender and race."""
+"""The faces' labels in the attribute estimator's channels, and the losses for age, gender and race."""
 
 import numpy as np
 import pandas as pd
 from torch import Tensor
 from torch.nn import functional
 
-from explorer.groups import RACES
-from explorer.readings import LEARNT_CHANNELS, MALE, RACE, ROOT_AGE
+from explorer.core.groups import RACES
+from explorer.models.analysis.attributes import LEARNT_CHANNELS, MALE, RACE, ROOT_AGE
 
 # DPR's left-right harmonic at a light of 1: clearly lit from one side.
 HARMONIC_AT_FULL_LIGHT = 0.25
@@ -15,7 +15,7 @@ UTK_WHITE = ("white", "middle_eastern", "latino_hispanic")
 
 
 def targets_of(faces: pd.DataFrame) -> np.ndarray:
-    """A row a face in the meter's channels, NaN where unknown. Race channels mark possible races."""
+    """A row a face in the attribute estimator's channels, NaN where unknown. Race channels mark possible races."""
     targets = faces.reindex(columns=list(LEARNT_CHANNELS))
     targets["light"] /= HARMONIC_AT_FULL_LIGHT
     targets["male"] = faces["gender"].map({"female": 0.0, "male": 1.0})

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from explorer.files import atomic_path
+from explorer.core.files import atomic_path
 
 Losses = Callable[[int, np.random.Generator], dict[str, Tensor]]
 REPORT_EVERY = 100

@@ -9,7 +9,7 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from explorer.files import write_file
+from explorer.core.files import write_file
 
 EMBEDDING_SIZE = 128
 # The crop's outer columns are mostly background, and the teacher reads none of them.

@@ -7,8 +7,8 @@ import pandas as pd
 import torch
 from torch import nn
 
-from explorer.models.alignment import TEMPLATE, similarity_transform, warp
-from explorer.readings import RACE, ROOT_AGE
+from explorer.models.analysis.alignment import TEMPLATE, similarity_transform, warp
+from explorer.models.analysis.attributes import RACE, ROOT_AGE
 from training.labels import age_bands_of, demographic_losses, targets_of
 
 # Brows to chin, in the aligned crop. FairFace and UTKFace show no more than this, so heads fitted
@@ -35,7 +35,7 @@ def even_photographs(work: Path) -> pd.DataFrame:
 
 
 def fit_heads(features: np.ndarray, faces: pd.DataFrame) -> nn.Module:
-    """From features to the meter's first channels: root age, male and the races."""
+    """From features to the attribute estimator's first channels: root age, male and the races."""
     x, wanted, bands = map(torch.from_numpy, (features, targets_of(faces), age_bands_of(faces)))
     torch.manual_seed(0)
     last = nn.Linear(HIDDEN, RACE.stop)

@@ -9,7 +9,7 @@ import pandas as pd
 import typer
 from tqdm import tqdm
 
-from explorer.models.alignment import portrait_transform
+from explorer.models.analysis.alignment import portrait_transform
 from training.faces import LANDMARK_COLUMNS, landmarks_of, read_rgb
 from training.teachers import Teachers
 

@@ -10,11 +10,11 @@ import pandas as pd
 import typer
 from scipy.special import logit
 
-from explorer.files import write_file
+from explorer.core.files import write_file
 from explorer.models import store
-from explorer.models.alignment import align
-from explorer.models.quality import CALIBRATION, SerFiq
-from explorer.models.recognizer import BUILT_IN, load_recognizer
+from explorer.models.analysis.alignment import align
+from explorer.models.recognition.quality import CALIBRATION, SerFiq
+from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
 from training.faces import landmarks_of, read_rgb
 
 BLUR_DIRECTIONS = 16

@@ -5,15 +5,15 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from explorer.editor import Editor
+from explorer.editing.editor import Editor
 from explorer.models import store
-from explorer.models.generator import DEFAULT_GENERATOR
-from explorer.models.mobile_generator import EIGHT_BIT_RANGES, HEAD_TRUNKS
-from explorer.models.mobilestylegan import load_synthesis
+from explorer.models.generators.config import DEFAULT_GENERATOR
+from explorer.models.generators.mobile_generator import EIGHT_BIT_RANGES, HEAD_TRUNKS
+from explorer.models.generators.mobilestylegan import load_synthesis
 from training.edited import chunk_latents
 
 LAYERS = ("blocks.3.conv2", "blocks.4.conv1", "blocks.4.conv2")
-# Past the chunks that taught the meter and the heads.
+# Past the chunks that taught the attribute estimator and the heads.
 CHUNK_NUMBER = 200
 # A range that held every face's extremes would have too coarse a step for the usual face.
 FACES_HELD, HEADROOM = 0.97, 1.15

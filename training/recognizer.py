@@ -24,7 +24,7 @@ MARGIN, SCALE = 0.5, 32
 GENERATED_SHARE = 0.2
 
 
-class Teacher:
+class SliderTrainer:
     """The teacher's embedding, and its feature map after each block in standard units."""
 
     def __init__(self, path: Path, sample: Tensor) -> None:
@@ -71,7 +71,7 @@ def main(work: Path, teachers: Path, stages: int = 3, final_steps: int = 1600) -
         return as_batch([crop[:, :: rng.choice([1, -1])] for crop in cut])
 
     rng = np.random.default_rng(0)
-    teacher = Teacher(Teachers(teachers).recognizer_path, crops(rng.choice(photographs, 96), rng))
+    teacher = SliderTrainer(Teachers(teachers).recognizer_path, crops(rng.choice(photographs, 96), rng))
     model = ArcFaceMini().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def distil(batch: Tensor, joined: bool, hint_weight: float) -> tuple[dict[str, Tensor], Tensor, Tensor]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from explorer.models.alignment import network_input
+from explorer.models.analysis.alignment import network_input
 from explorer.models.runtime import Network, read_graph
 
 DETECTOR_SIDE = 128

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
+from explorer.core.groups import GENDERS
 from explorer.dataset.recipe import Recipe
-from explorer.groups import GENDERS
 
 
 class Cell(NamedTuple):

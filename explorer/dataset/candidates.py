@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from explorer import pictures
+from explorer.core import pictures
+from explorer.core.files import cached_arrays
+from explorer.core.groups import ADULT, ADULT_AGE, display_name, middle_age
 from explorer.dataset.balancing import Cell
-from explorer.dataset.folder import DUPLICATE, DataSetFolder
+from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.recipe import Recipe
+from explorer.dataset.subjects import DUPLICATE
 from explorer.dataset.variations import REFERENCE, Variation
 from explorer.dataset.workers import Workers
-from explorer.editor import Editor, Face
-from explorer.files import cached_arrays
-from explorer.groups import ADULT, ADULT_AGE, display_name, middle_age
-from explorer.latent import anomalies
-from explorer.latent.settings import Settings
-from explorer.readings import MALE, age_of, coverage, describe
+from explorer.editing import anomalies
+from explorer.editing.editor import Editor, Face
+from explorer.editing.settings import Settings
+from explorer.models.analysis.attributes import MALE, age_of, describe, occlusion
 
 NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)
 PREVIEW_QUALITY = 95
@@ -78,11 +79,11 @@ def picture_latents(editor: Editor, recipe: Recipe, reference: Face) -> np.ndarr
 
 
 def filtered_as(original: Face, cell: Cell) -> str:
-    if age_of(original.shot.reading) < ADULT_AGE:
+    if age_of(original.shot.attributes) < ADULT_AGE:
         return "too_young"
-    if (original.shot.reading[MALE] > 0) != (cell.gender == "male"):
+    if (original.shot.attributes[MALE] > 0) != (cell.gender == "male"):
         return "other_gender"
-    if coverage(original.shot.reading).max() > 1:
+    if occlusion(original.shot.attributes).max() > 1:
         return "covered"
     return "low_quality" if original.quality < anomalies.LOWEST_QUALITY else ""
 
@@ -125,7 +126,7 @@ def planned_cell(folder: DataSetFolder, subject: str) -> Cell:
 
 def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:
     original = editor.original(seed, recipe.truncation)
-    original_race = str(describe(original.shot.reading)["race"][0])
+    original_race = str(describe(original.shot.attributes)["race"][0])
     candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, filtered_as(original, cell), 0.0, [])
     if candidate.filtered:
         return as_stored(candidate)
@@ -133,7 +134,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
     adult = editor.edit(original, reference_settings(recipe, ADULT, cell.race), recipe.edits)
     moved = editor.sketch(original, Settings(race=cell.race), recipe.edits)[-1] - original.latent
     candidate = dataclasses.replace(candidate, race_shift=round(float(editor.space.population.length(moved)), 3))
-    if age_of(adult.shot.reading) < ADULT_AGE:
+    if age_of(adult.shot.attributes) < ADULT_AGE:
         candidate = dataclasses.replace(candidate, filtered="too_young")
     elif is_duplicate(adult.embedding, adults):
         return as_stored(dataclasses.replace(candidate, filtered=DUPLICATE), embedding=adult.embedding)

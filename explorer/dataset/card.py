@@ -2,14 +2,17 @@
 
 import pandas as pd
 
-from explorer import __version__, templating
+from explorer import __version__
+from explorer.core import templating
+from explorer.core.files import write_file
+from explorer.core.groups import display_name
 from explorer.dataset.balancing import balance_note
-from explorer.dataset.folder import KEPT, STATUS_NAMES, DataSetFolder
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.metadata import read_metadata, review_in_export
+from explorer.dataset.subjects import KEPT, STATUS_NAMES, read_candidates, sampled_counts
 from explorer.dataset.variations import REFERENCE
-from explorer.files import write_file
-from explorer.groups import display_name
-from explorer.latent.settings import NUMERIC
-from explorer.models.generator import DEFAULT_GENERATOR
+from explorer.editing.settings import NUMERIC
+from explorer.models.generators.config import DEFAULT_GENERATOR
 
 
 def _spread(values: pd.Series) -> str:
@@ -19,8 +22,8 @@ def _spread(values: pd.Series) -> str:
 
 def funnel(folder: DataSetFolder) -> pd.DataFrame:
     """A row for each gender and each race."""
-    candidates = folder.candidates()
-    sampled = folder.sampled()
+    candidates = read_candidates(folder)
+    sampled = sampled_counts(folder)
     rows = []
     for column in ("gender", "race"):
         for name, group in candidates.groupby(column):
@@ -67,15 +70,15 @@ def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
 def write_card(folder: DataSetFolder) -> None:
     settings = [f"{kind}_{setting}" for kind in ("asked", "measured") for setting in NUMERIC]
     labels = ["age_group", "variation", "race", "gender", "measured_race", "measured_gender", "missed"]
-    metadata = folder.metadata(labels + settings)
+    metadata = read_metadata(folder, labels + settings)
     text = templating.render(
-        "card.md",
+        "dataset/card.md",
         version=__version__,
         recipe=folder.recipe,
         generator=folder.generator_name,
         is_default=folder.generator_name == DEFAULT_GENERATOR,
         balance=balance_note(folder.recipe),
-        reviewed=any(folder.binding(folder.reviews.current()).values()),
+        reviewed=any(review_in_export(folder, folder.reviews.current()).values()),
         references=_references(metadata),
         probes=_probes(metadata),
         funnel=funnel(folder),

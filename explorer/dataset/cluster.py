@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from explorer import __version__
+from explorer.core.errors import ExplorerError, explained_os_errors
+from explorer.core.parallel import Result
 from explorer.dataset.workers import PLANNING, Workers
-from explorer.editor import Rig
-from explorer.errors import ExplorerError, explained_os_errors
-from explorer.models.runtime import Result
+from explorer.models.generators.config import GeneratorConfig
 
 MOST_IN_FLIGHT = 256
 RETRIES = 10
@@ -26,16 +26,16 @@ def _release(workers: Workers) -> dict[str, str]:
 
 
 @functools.cache
-def _own_workers(rig: Rig) -> tuple[Workers, dict[str, str]]:
-    workers = Workers(rig)
+def _own_workers(config: GeneratorConfig) -> tuple[Workers, dict[str, str]]:
+    workers = Workers(config)
     return workers, _release(workers)
 
 
 def _on_a_node(
-    release: dict[str, str], rig: Rig, task: Callable[..., Result], arguments: tuple, purpose: str
+    release: dict[str, str], config: GeneratorConfig, task: Callable[..., Result], arguments: tuple, purpose: str
 ) -> Result:
     with explained_os_errors():
-        workers, own = _own_workers(rig)
+        workers, own = _own_workers(config)
         if changed := [name for name in release if own.get(name) != release[name]]:
             raise ExplorerError(
                 f"The cluster's node {socket.gethostname()} has a different {', '.join(changed)}. "
@@ -47,8 +47,8 @@ def _on_a_node(
 class ClusterWorkers(Workers):
     """A task whose worker or node dies runs again on another."""
 
-    def __init__(self, ray: Any, rig: Rig) -> None:
-        super().__init__(rig)
+    def __init__(self, ray: Any, config: GeneratorConfig) -> None:
+        super().__init__(config)
         self._ray, self._release = ray, _release(self)
         self._remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_on_a_node)
         self.width = min(2 * int(ray.cluster_resources().get("CPU", 0)), MOST_IN_FLIGHT)
@@ -57,7 +57,7 @@ class ClusterWorkers(Workers):
 
     def run(self, task: Callable[..., Result], *arguments: Any, purpose: str = PLANNING) -> Result:
         try:
-            return self._ray.get(self._remote.remote(self._release, self.rig, task, arguments, purpose))
+            return self._ray.get(self._remote.remote(self._release, self.config, task, arguments, purpose))
         except self._ray.exceptions.RayError as error:
             cause = getattr(error, "cause", None) or error
             if isinstance(cause, ExplorerError):
@@ -82,10 +82,10 @@ def _check_reachable(address: str) -> None:
 
 
 @contextmanager
-def workers_at(address: str | None, rig: Rig) -> Iterator[Workers]:
+def workers_at(address: str | None, config: GeneratorConfig) -> Iterator[Workers]:
     """The cluster's workers, or with no `address` this machine's."""
     if address is None:
-        yield Workers(rig)
+        yield Workers(config)
         return
     try:
         import ray
@@ -100,6 +100,6 @@ def workers_at(address: str | None, rig: Rig) -> Iterator[Workers]:
     except (ConnectionError, RuntimeError) as error:
         raise ExplorerError(f"The Ray cluster at {address} could not be joined: {error}") from error
     try:
-        yield ClusterWorkers(ray, rig)
+        yield ClusterWorkers(ray, config)
     finally:
         ray.shutdown()

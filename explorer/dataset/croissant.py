@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from explorer import __version__
+from explorer.core.files import write_file
 from explorer.dataset.folder import DataSetFolder
-from explorer.files import write_file
-from explorer.latent.settings import NUMERIC
+from explorer.editing.settings import NUMERIC
 
 VOCABULARY = "http://mlcommons.org/croissant/"
 PLAIN_TERMS = """citeAs column equivalentProperty extract field fileObject fileProperty fileSet format includes

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.dataset.recipe import Recipe
-from explorer.editor import Editor
-from explorer.models.mobilestylegan_weights import HEAD_SIZE
+from explorer.editing.editor import Editor
+from explorer.models.generators.mobilestylegan_weights import HEAD_SIZE
 
 # From builds with the default recipe.
 PNG_BYTES_A_PIXEL = 1.9
@@ -37,7 +37,7 @@ def time_a_shot(editor: Editor) -> float:
     times = []
     for _ in range(3):
         started = time.perf_counter()
-        editor.camera.shoot(editor.space.population.mean)
+        editor.analyzer.render(editor.space.population.mean)
         times.append(time.perf_counter() - started)
     return min(times)
 

@@ -5,15 +5,16 @@ import csv
 import itertools
 import sys
 
+from explorer.core.files import PARTIAL_SUFFIX, array_bytes, atomic_path, sha256, write_file
+from explorer.core.progress import Progress, tracked
 from explorer.dataset.candidates import is_subject_name
 from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.metadata import review_in_export
 from explorer.dataset.plan import Plan
 from explorer.dataset.rendering import render_shard
-from explorer.dataset.reviews import Review
+from explorer.dataset.review.records import Review
 from explorer.dataset.verification import latents_checksum, strays
 from explorer.dataset.workers import Workers
-from explorer.files import PARTIAL_SUFFIX, array_bytes, atomic_path, sha256, write_file
-from explorer.progress import Progress, tracked
 
 
 def save_plan(folder: DataSetFolder, plan: Plan) -> None:
@@ -70,7 +71,7 @@ def export(folder: DataSetFolder, workers: Workers, plan: Plan, review: Review, 
         for group, repair in review.repairs.get(name, {}).items():
             latents[folder.recipe.age_groups.index(group)] = repair.latents
         write_file(folder.latents_file(name), array_bytes(latents))
-    exported = folder.binding(review) | {"metadata_sha256": sha256(folder.metadata_file)}
+    exported = review_in_export(folder, review) | {"metadata_sha256": sha256(folder.metadata_file)}
     exported["latents_sha256"] = latents_checksum(folder, list(plan.subjects["subject"]))
     if (folder.manifest["exported"] or {}).get("metadata_sha256") != exported["metadata_sha256"]:
         folder.remove_results()

@@ -8,15 +8,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from explorer.core.errors import ExplorerError
+from explorer.core.progress import Progress
 from explorer.dataset.balancing import Cell, quotas
 from explorer.dataset.candidates import Candidate, evaluate, is_duplicate, subject_name
-from explorer.dataset.folder import ANOMALY, DUPLICATE, KEPT, REJECTED, SURPLUS, DataSetFolder
-from explorer.dataset.reviews import ACCEPT, REJECT, Review
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.review.records import ACCEPT, REJECT, Review
 from explorer.dataset.sampling import Sampler
+from explorer.dataset.subjects import ANOMALY, DUPLICATE, KEPT, REJECTED, SURPLUS
 from explorer.dataset.workers import Workers
-from explorer.errors import ExplorerError
-from explorer.models.recognizer import BUILT_IN_SIZE
-from explorer.progress import Progress
+from explorer.models.recognition.recognizer import BUILT_IN_SIZE
 
 MOST_TRIES_A_PLACE = 25
 

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from explorer.core.errors import ExplorerError, check_choice, suggestion
+from explorer.core.files import check_format
+from explorer.core.groups import ADULT, AGE_GROUPS, RACES, age_span
+from explorer.core.text import read_text
 from explorer.dataset.variations import REFERENCE, VARIATION_SETS, Variation
-from explorer.editor import TRUNCATION, Method
-from explorer.errors import ExplorerError, check_choice, suggestion
-from explorer.files import check_format, read_text
-from explorer.groups import ADULT, AGE_GROUPS, RACES, age_span
-from explorer.latent.settings import Settings
-from explorer.latent.sliders import Slider, load_slider
-from explorer.models.generator import LARGEST_SEED, LARGEST_SIZE, SMALLEST_SIZE
+from explorer.editing.settings import TRUNCATION, Method, Settings
+from explorer.editing.sliders import Slider, load_slider
+from explorer.models.generators.config import LARGEST_SEED, LARGEST_SIZE, SMALLEST_SIZE
 
 FORMAT = 1
 MOST_SUBJECTS = 20_000

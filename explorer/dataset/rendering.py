@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from explorer import pictures
+from explorer.core import pictures
+from explorer.core.files import sha256, write_arrays, write_file
 from explorer.dataset.candidates import asked_settings, planned_cell
-from explorer.dataset.folder import LANDMARK_COLUMNS, DataSetFolder
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.metadata import LANDMARK_COLUMNS
 from explorer.dataset.recipe import Recipe
-from explorer.dataset.reviews import Repair, Review
+from explorer.dataset.review.records import Repair, Review
 from explorer.dataset.variations import REFERENCE
 from explorer.dataset.workers import Workers
-from explorer.editor import Editor
-from explorer.files import sha256, write_arrays, write_file
-from explorer.latent.settings import NUMERIC, Settings
-from explorer.latent.targets import misses
-from explorer.models.alignment import align
-from explorer.models.recognizer import built_in_sha256
-from explorer.readings import describe
+from explorer.editing.editor import Editor
+from explorer.editing.settings import NUMERIC, Settings
+from explorer.editing.targets import misses
+from explorer.models.analysis.alignment import align
+from explorer.models.analysis.attributes import describe
+from explorer.models.recognition.recognizer import built_in_sha256
 
 SUBJECT_COLUMNS = ("original_race", "race_shift")
 
@@ -44,18 +45,18 @@ def _render(
     for variation, place in zip(recipe.pictures.values(), places, strict=True):
         image = variation.degrade(renders[place])
         files.append(pictures.encode(image, variation.jpeg))
-        shots.append(editor.camera.measure(image if variation.jpeg is None else pictures.decode(files[-1])))
+        shots.append(editor.analyzer.measure(image if variation.jpeg is None else pictures.decode(files[-1])))
 
     rows, embeddings = [], []
     measures: list = (
-        describe(np.stack([shot.reading for shot in shots])).round(3).add_prefix("measured_").to_dict("records")
+        describe(np.stack([shot.attributes for shot in shots])).round(3).add_prefix("measured_").to_dict("records")
     )
     for asked, shot, measured in zip(settings, shots, measures, strict=True):
         row = {f"asked_{setting}": asked.asked.get(setting) for setting in NUMERIC} | measured
         # Aligned by the landmarks as they are recorded, as the benchmark would align the file.
         landmarks = shot.landmarks.round(2)
         quality, embedding = editor.quality.assess(align(shot.image, landmarks))
-        row |= {"quality": round(quality, 3), "missed": " ".join(misses(shot.reading, asked))}
+        row |= {"quality": round(quality, 3), "missed": " ".join(misses(shot.attributes, asked))}
         rows.append(row | dict(zip(LANDMARK_COLUMNS, landmarks.ravel().tolist(), strict=True)))
         embeddings.append(embedding)
     return files, rows, embeddings

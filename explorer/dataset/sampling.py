@@ -1,32 +1,32 @@
-"""Draws seeds and deals them to the cells, by the probe's predictions and with no rendering."""
+"""Draws seeds and deals them to the cells, by the regressor's predictions and with no rendering."""
 
 from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 import numpy as np
 
+from explorer.core.errors import ExplorerError
+from explorer.core.files import cached_arrays
+from explorer.core.groups import GENDERS, RACES
+from explorer.core.parallel import parallel_map
 from explorer.dataset.balancing import Cell
 from explorer.dataset.recipe import Recipe
-from explorer.editor import Editor
-from explorer.errors import ExplorerError
-from explorer.files import cached_arrays
-from explorer.groups import GENDERS, RACES
-from explorer.models.runtime import parallel_map
-from explorer.readings import MALE, age_of, coverage, race_chances
+from explorer.editing.editor import Editor
+from explorer.models.analysis.attributes import MALE, age_of, occlusion, race_chances
 
 # The shipped models were trained on seeds above this.
 SEED_RANGE = 2**31
 DEALT_A_BLOCK = 4
 # Few enough for their latents to stay in a core's cache.
 SCREENED_AT_ONCE = 200
-# The probe errs by a few years, and the oldest faces are too far from any child.
+# The regressor errs by a few years, and the oldest faces are too far from any child.
 LIKELY_ADULT = (27, 55)
 # An adult with a childlike head leaves no room for a teenager.
 GROWN = 0.05
 # Before truncation. The children of a more remote adult mostly end where the generator draws poorly.
 NEAR = 1.03
 CLEAR_GENDER = 2.0
-# Coverings turn to smears on the way to childhood.
+# Occlusions turn to smears on the way to childhood.
 LIKELY_BARE = 0.35
 LIKELY_OF_RACE = 0.95
 MOST_EMPTY_BLOCKS = 50
@@ -36,7 +36,7 @@ def deal(predicted: np.ndarray, cells: list[Cell]) -> dict[Cell, list[int]]:
     """Rows for each cell: in drawn order those who already belong, then the nearest of the rest,
     whose race will be edited."""
     ages, chances = age_of(predicted), race_chances(predicted)
-    free = (ages >= LIKELY_ADULT[0]) & (ages <= LIKELY_ADULT[1]) & (coverage(predicted).max(1) < LIKELY_BARE)
+    free = (ages >= LIKELY_ADULT[0]) & (ages <= LIKELY_ADULT[1]) & (occlusion(predicted).max(1) < LIKELY_BARE)
     dealt: dict[Cell, list[int]] = {cell: [] for cell in cells}
     for least_chance in (LIKELY_OF_RACE, 0):
         for cell, rows in dealt.items():
@@ -67,7 +67,7 @@ class Sampler:
         space, truncation = self._editor.space, self._recipe.truncation
         latents = space.population.truncate(self._editor.generator.latents(seeds), truncation)
         is_near = space.population.remoteness(latents) < NEAR * truncation
-        return space.probe(latents), (space.growth(latents) < GROWN) & is_near
+        return space.regressor(latents), (space.growth(latents) < GROWN) & is_near
 
     def _deal_block(self) -> dict[str, np.ndarray]:
         """Rows of (cell, seed), and the count of all its seeds by race and gender."""

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from explorer.latent.settings import Settings
-from explorer.latent.sliders import FURTHEST
-from explorer.models.generator import resized
+from explorer.core.pictures import resized
+from explorer.editing.settings import Settings
+from explorer.editing.sliders import FURTHEST
 
 REFERENCE = "reference"
 

@@ -5,12 +5,13 @@ from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
+from explorer.core.errors import ExplorerError, explained_os_errors
+from explorer.core.files import LITTER, files_under, sha256
+from explorer.core.parallel import parallel_map
+from explorer.core.progress import Progress, silent, tracked
 from explorer.dataset.balancing import quotas
 from explorer.dataset.folder import DataSetFolder
-from explorer.errors import ExplorerError
-from explorer.files import LITTER, files_under, sha256
-from explorer.models.runtime import parallel_map
-from explorer.progress import Progress, tracked
+from explorer.dataset.metadata import exported_subjects, metadata_parts
 
 
 def _fault(folder: DataSetFolder, name: str, checksum: str | None) -> list[str]:
@@ -21,7 +22,7 @@ def _fault(folder: DataSetFolder, name: str, checksum: str | None) -> list[str]:
 
 def _spoilt_images(folder: DataSetFolder, progress: Progress) -> list[str]:
     a_subject = folder.recipe.image_count // folder.recipe.subjects
-    parts = (part.to_numpy() for part in folder.metadata_parts(["file_name", "sha256"]))
+    parts = (part.to_numpy() for part in metadata_parts(folder, ["file_name", "sha256"]))
     subjects = (rows[first : first + a_subject] for rows in parts for first in range(0, len(rows), a_subject))
     found = parallel_map(lambda rows: [text for row in rows for text in _fault(folder, *row)], subjects)
     return [text for texts in tracked(found, "Checking images", folder.recipe.subjects, progress) for text in texts]
@@ -69,7 +70,7 @@ def find_problems(folder: DataSetFolder, progress: Progress) -> list[str]:
     """A sentence for each thing that is wrong."""
     recipe = folder.recipe
     try:
-        subjects = folder.subjects()
+        subjects = exported_subjects(folder)
         problems = _spoilt_images(folder, progress)
     except ExplorerError as error:
         return [str(error)]
@@ -77,3 +78,9 @@ def find_problems(folder: DataSetFolder, progress: Progress) -> list[str]:
     if Counter(zip(subjects["race"], subjects["gender"], strict=True)) != Counter(quotas(recipe)):
         problems.append("The subjects are not balanced as the recipe asks.")
     return problems + _other_files(folder, list(subjects["subject"]))
+
+
+@explained_os_errors()
+def verify(folder: str | Path, progress: Progress = silent) -> list[str]:
+    """A sentence for each thing that is wrong with an export; none if it is whole."""
+    return find_problems(DataSetFolder(folder), progress)

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from explorer.editor import Editor, Rig
-from explorer.models.generator import INT8
-from explorer.models.runtime import WORKERS, Item, Result, parallel_map
+from explorer.core.parallel import WORKERS, Item, Result, parallel_map
+from explorer.editing.editor import Editor
+from explorer.models.generators.config import GeneratorConfig
+from explorer.models.generators.generator import INT8
 
 PLANNING = "planning"
 # Planning keeps to float32, so that a recipe gives the same subjects on every processor.
@@ -20,8 +21,8 @@ class Workers:
     # One more than the cores, to fill the moments when a thread waits for the disk or the GIL.
     width = WORKERS + 1
 
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(self, config: GeneratorConfig) -> None:
+        self.config = config
         self._editors: dict[str, Editor] = {}
         self._loading = threading.Lock()
 
@@ -30,7 +31,7 @@ class Workers:
         with self._loading:
             if purpose not in self._editors:
                 is_exact = purpose == "exact"
-                self._editors[purpose] = Editor(True, PRECISIONS[purpose], exact=is_exact, **self.rig._asdict())
+                self._editors[purpose] = Editor(True, PRECISIONS[purpose], exact=is_exact, **self.config._asdict())
             return self._editors[purpose]
 
     def run(self, task: Callable[..., Result], *arguments: Any, purpose: str = PLANNING) -> Result:

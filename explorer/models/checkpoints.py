@@ -16,8 +16,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from explorer.errors import ExplorerError
-from explorer.files import check_size
+from explorer.core.errors import ExplorerError
+from explorer.core.files import check_size
 
 LARGEST_FILE = 4_000_000_000
 MOST_VALUES = 500_000_000

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from explorer.errors import ExplorerError, check_choice
+from explorer.core.errors import ExplorerError, check_choice
 
 if TYPE_CHECKING:
     import torch

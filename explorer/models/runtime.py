@@ -6,18 +6,15 @@ import sys
 import tempfile
 import threading
 import zipfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
 
-from explorer.errors import ExplorerError
-from explorer.files import atomic_path
+from explorer.core.errors import ExplorerError
+from explorer.core.files import atomic_path
+from explorer.core.parallel import WORKERS
 
 # Importing OpenVINO imports its converter, which reports usage. With this entry the converter
 # takes its own silent stub instead.
@@ -31,12 +28,6 @@ if TYPE_CHECKING:
 # OpenVINO fills its NumPy type tables on first use, under a C++ lock, and lets go of the GIL meanwhile.
 # Two threads that get there together deadlock, so the first use is here, in both directions.
 ov.Tensor(np.zeros(1, np.float32)).data.fill(0)
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-# Each stream of the generator holds about 200 MB, so further cores widen the streams instead.
-WORKERS = min(cpu_count(), 6)
 
 
 @functools.cache
@@ -76,19 +67,6 @@ def write_zipped_graph(graph: ov.Model, archive_path: Path) -> None:
         with zipfile.ZipFile(partial, "w") as archive:
             for part in Path(folder).iterdir():
                 archive.write(part, part.name)
-
-
-def parallel_map(work: Callable[[Item], Result], items: Iterable[Item], width: int = WORKERS) -> Iterator[Result]:
-    """Results in order, from a thread for each stream of a `parallel` network."""
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(width) as pool:
-        # Only a few items are in flight, so that a caller who stops early does not wait long.
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * width:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def convert(module: "torch.nn.Module", *examples: "torch.Tensor") -> ov.Model:

@@ -13,8 +13,8 @@ from pathlib import Path
 import platformdirs
 import pooch
 
-from explorer.errors import ExplorerError, check_choice, suggestion
-from explorer.files import atomic_path, sha256
+from explorer.core.errors import ExplorerError, check_choice, suggestion
+from explorer.core.files import atomic_path, sha256
 
 CACHE_VARIABLE = "FACE_EXPLORER_CACHE"
 INSIGHTFACE = "https://github.com/deepinsight/insightface/releases/download/v0.7"

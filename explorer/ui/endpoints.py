@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from explorer.errors import ExplorerError, explained_os_errors
+from explorer.core.errors import ExplorerError, explained_os_errors
 
 LARGEST_BODY = 20_000_000
 # Another site's page cannot add a header without this server's leave.

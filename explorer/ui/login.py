@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from explorer.errors import ExplorerError
+from explorer.core.errors import ExplorerError
 
 PASSWORD_VARIABLE = "FACE_EXPLORER_PASSWORD"
 SHORTEST_PASSWORD = 12

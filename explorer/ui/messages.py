@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import gradio as gr
 
-from explorer.errors import ExplorerError, explained_os_errors
+from explorer.core.errors import ExplorerError, explained_os_errors
 
 
 @contextmanager

@@ -8,26 +8,26 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from threadpoolctl import threadpool_limits
 
-from explorer import templating
+from explorer.core import templating
+from explorer.core.errors import ExplorerError
 from explorer.dataset.estimate import time_a_shot
-from explorer.editor import Rig
-from explorer.errors import ExplorerError
-from explorer.exploring import Explorer
-from explorer.jobs import Jobs
 from explorer.models import store
-from explorer.models.recognizer import BUILT_IN, BUILT_IN_NOTICE
-from explorer.ui.ageing import LARGEST_UPLOAD, ageing_routes, ageing_tab
-from explorer.ui.batch import batch_tab
-from explorer.ui.downloads import download_routes
-from explorer.ui.explore import ExploreRoutes, explore_tab
+from explorer.models.generators.config import GeneratorConfig
+from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_NOTICE
+from explorer.ui.ageing.tab import LARGEST_UPLOAD, ageing_routes, ageing_tab
+from explorer.ui.batch.downloads import download_routes
+from explorer.ui.batch.tab import batch_tab
+from explorer.ui.explore.explorer import Explorer
+from explorer.ui.explore.tab import ExploreRoutes, explore_tab
+from explorer.ui.jobs import Jobs
 from explorer.ui.login import Login, required_password
-from explorer.ui.review import ReviewRoutes, review_tab
-from explorer.ui.story import story_routes, story_tab
-from explorer.ui.teach import teach_routes, teach_tab
-from explorer.workspace import Workspace
+from explorer.ui.review.tab import ReviewRoutes, review_tab
+from explorer.ui.slider.tab import teach_routes, teach_tab
+from explorer.ui.story.tab import story_routes, story_tab
+from explorer.ui.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost")
-STATIC = Path(__file__).with_name("static")
+STATIC = Path(__file__).parent
 # Gradio keeps nothing but uploads. Every hour it clears those older than a day.
 CACHE_SECONDS = (3600, 86_400)
 
@@ -37,7 +37,7 @@ def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: 
     notice = BUILT_IN_NOTICE if recognizer.name == BUILT_IN else ""
     with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True, delete_cache=CACHE_SECONDS) as page:
         gr.HTML(
-            templating.render("header.html", recognizer=recognizer.name, notice=notice),
+            templating.render("ui/header.html", recognizer=recognizer.name, notice=notice),
             elem_id="header",
             padding=False,
         )
@@ -63,9 +63,9 @@ def _guard(host: str) -> Middleware:
     return Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK)
 
 
-def serve(path: Path | None, host: str, port: int | None, recognizer: str | None, rig: Rig) -> None:
+def serve(path: Path | None, host: str, port: int | None, recognizer: str | None, config: GeneratorConfig) -> None:
     guard = _guard(host)
-    workspace = Workspace(path, recognizer, rig)
+    workspace = Workspace(path, recognizer, config)
     print(f"Opening the workspace {workspace.path}…", file=sys.stderr)
     # The solver's products are small, and idle BLAS threads would spin on the cores that render.
     threadpool_limits(1, "blas")
@@ -90,9 +90,9 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
             quiet=True,
             prevent_thread_lock=True,
             theme=theme,
-            css_paths=[*sorted(STATIC.glob("*.css"), key=lambda path: path.name != "style.css")],
+            css_paths=[*sorted(STATIC.rglob("*.css"), key=lambda path: path.name != "style.css")],
             head="".join(
-                f"<script>{path.read_text(encoding='utf-8')}</script>" for path in sorted(STATIC.glob("*.js"))
+                f"<script>{path.read_text(encoding='utf-8')}</script>" for path in sorted(STATIC.rglob("*.js"))
             ),
             footer_links=[],
             max_file_size=LARGEST_UPLOAD,

@@ -4,8 +4,8 @@ from typing import Any
 
 import gradio as gr
 
-from explorer import templating
-from explorer.jobs import Jobs
+from explorer.core import templating
+from explorer.ui.jobs import Jobs
 
 POLL_SECONDS = 0.7
 
@@ -32,7 +32,7 @@ class Watch:
         if (job := self._jobs.latest) is None:
             return "", gr.skip(), gr.Timer(active=False)
         running, left = job.state == "running", job.seconds_left
-        text = templating.render("job.html", job=job, left=left and duration(left))
+        text = templating.render("ui/job.html", job=job, left=left and duration(left))
         return text, None if running else job.name, gr.Timer(active=running)
 
     def _stop(self) -> None:

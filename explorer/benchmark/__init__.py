@@ -1,1 +1,0 @@
-"""From an exported data set to its report: embeddings, pairs, scores, metrics."""

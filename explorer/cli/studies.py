@@ -1,0 +1,126 @@
+"""The commands that measure recognisers."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from explorer.cli.options import (
+    Boundaries,
+    DataSet,
+    DetectorModel,
+    Device,
+    GeneratorModel,
+    PairChoice,
+    Recognizers,
+    Write,
+    check_suffix,
+    progress,
+    say,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def show_metrics(folder: Path, metrics: "pd.DataFrame") -> None:
+    from explorer.dataset.folder import DataSetFolder
+    from explorer.evaluation.report.tables import metrics_table
+
+    print(metrics_table(metrics, "age_group").iloc[:, :7].to_string(index=False))
+    say(f"Brackets hold 95% intervals. The findings and the whole report are in {DataSetFolder(folder).report_file}")
+
+
+def build(
+    folder: DataSet,
+    subjects: Annotated[int | None, Option(help="Default 12. A multiple of 12 is exactly even.")] = None,
+    seed: Annotated[int | None, Option(help="Which people. Default 0.")] = None,
+    size: Annotated[int | None, Option(help="Pixels, 64 to 1024. Default 256.")] = None,
+    recipe: Annotated[str | None, Option(metavar="FILE", help="A TOML file, or paper, hard or study.")] = None,
+    recognizers: Recognizers = None,
+    pairs: PairChoice = "study",
+    plan_only: Annotated[
+        bool, Option("--plan-only", help="Stop once the subjects are chosen, to review them.")
+    ] = False,
+    generator: GeneratorModel = None,
+    boundaries: Boundaries = None,
+    device: Device = "auto",
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Render on a Ray cluster: HOST:PORT, or auto.")] = None,
+) -> None:
+    """Export a balanced data set and its benchmark. Run it again to resume."""
+    from explorer.dataset import building
+    from explorer.dataset.balancing import balance_note
+    from explorer.dataset.folder import DataSetFolder
+    from explorer.dataset.recipe import load_recipe
+    from explorer.studies.children import study
+
+    base = load_recipe(recipe) if recipe else DataSetFolder(folder).recipe_or_default()
+    chosen = base.changed(subjects=subjects, seed=seed, size=size)
+    say(f"{chosen.image_count:,} images. {balance_note(chosen)}")
+    where: dict = {"device": device, "ray": ray, "generator": generator, "boundaries": boundaries}
+    if plan_only:
+        building.plan(folder, chosen, progress, **where)
+        say(f"Review the subjects with: face-explorer app --workspace {folder.absolute().parent}")
+    else:
+        metrics = study.build(folder, chosen, recognizers or (), progress, pairs=pairs, **where)
+        show_metrics(folder, metrics)
+
+
+def benchmark(
+    folder: DataSet,
+    recognizers: Recognizers = None,
+    scores: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's scores for the pair list.")] = None,
+    distances: Annotated[list[Path] | None, Option(metavar="FILE", help="The same, where lower is more alike.")] = None,
+    embeddings: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's embeddings: CSV or .npz.")] = None,
+    pairs: PairChoice = "study",
+    write: Write = None,
+) -> None:
+    """Score a finished data set again, rendering nothing. Systems that are named together are compared."""
+    from explorer.studies.children import study
+    from explorer.studies.children.embedding_files import EmbeddingFile
+    from explorer.studies.children.pair_lists import ScoreFile
+
+    systems: list = [*(recognizers or ()), *map(ScoreFile, scores or ()), *map(EmbeddingFile, embeddings or ())]
+    systems += [ScoreFile(path, distances=True) for path in distances or ()]
+    show_metrics(folder, study.benchmark(folder, systems, progress, pairs=pairs, write=write))
+
+
+def pairs(
+    folder: DataSet, output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")], choice: PairChoice = "study"
+) -> None:
+    """List the pairs for a closed system to score."""
+    from explorer.studies.children import study
+
+    check_suffix(output, ".csv")
+    count = study.write_pairs(folder, output, choice)
+    say(f"{count:,} pairs. Add a score column, and give the file to benchmark as --scores, with --pairs {choice}.")
+
+
+def ageing(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
+    photographs: Annotated[Path | None, Argument(metavar="PHOTOS", help="A folder, a zip or a CSV file.")] = None,
+    ages: Annotated[tuple[int, int], Option(metavar="FROM TO", help="Who is selected, within 20 to 80.")] = (20, 30),
+    labels: Annotated[Path | None, Option(metavar="FILE.csv", help="Columns file, person and age.")] = None,
+    synthetic: Annotated[int | None, Option(metavar="PEOPLE", help="Study synthetic adults instead.")] = None,
+    seed: Annotated[int, Option(help="Which synthetic adults.")] = 0,
+    recognizers: Recognizers = None,
+    detector: DetectorModel = None,
+    sam: Annotated[Path | None, Option(metavar="FILE", help="Age with this checkpoint of SAM.")] = None,
+    tolerance: Annotated[float, Option(help="The added FNMR at which to enrol again, as a fraction.")] = 0.05,
+    generator: GeneratorModel = None,
+    boundaries: Boundaries = None,
+    device: Device = "auto",
+) -> None:
+    """Age adults to 20, 30, … 80, and measure whether they are still recognised. Run it again to resume."""
+    from explorer.studies.ageing import study
+
+    found = study.ageing(
+        photographs, output, recognizers or (), progress, ages=ages, labels=labels, synthetic=synthetic, seed=seed,
+        detector=detector, sam=sam, tolerance=tolerance, generator=generator, boundaries=boundaries, device=device,
+    )  # fmt: skip
+    for row in found.findings.itertuples():
+        print(f"{row.recognizer}: {row.finding} {str(row.verdict).title()}.")
+    print("\n".join(found.summary))
+    counts = found.photographs["status"].value_counts()
+    say(", ".join(f"{count:,} {str(status).replace('_', ' ')}" for status, count in counts.items()) + ".")
+    say(f"photographs.csv gives each reason. The report is {output / 'report.html'}")

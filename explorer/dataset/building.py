@@ -1,0 +1,134 @@
+"""Begins, plans and exports a data set. Each step resumes where it stopped."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from explorer.core.errors import ExplorerError, explained_os_errors
+from explorer.core.files import (
+    files_under,
+    read_versioned_json,
+    write_file,
+    write_versioned_json,
+)
+from explorer.core.progress import Progress, silent
+from explorer.dataset.card import write_card
+from explorer.dataset.cluster import workers_at
+from explorer.dataset.croissant import write_croissant
+from explorer.dataset.estimate import disk_needed
+from explorer.dataset.export import export, save_plan
+from explorer.dataset.folder import FORMAT, MANIFEST, DataSetFolder
+from explorer.dataset.plan import Plan, make_plan
+from explorer.dataset.recipe import Recipe, load_recipe
+from explorer.dataset.review.records import Review
+from explorer.dataset.workers import Workers
+from explorer.models.generators.config import GeneratorConfig
+
+Folder = str | Path
+
+
+def check_recipe(folder: DataSetFolder, recipe: Recipe) -> None:
+    """Refuses to mix another recipe into the data set that is here."""
+    if not folder.exists:
+        return
+    if changed := recipe.differences(folder.recipe):
+        raise ExplorerError(
+            f"{folder.path} holds a data set whose recipe differs in {', '.join(changed)}. Choose a new folder."
+        )
+    if folder.recipe_file.exists() and (changed := load_recipe(folder.recipe_file).differences(folder.recipe)):
+        raise ExplorerError(
+            f"{folder.recipe_file} was edited ({', '.join(changed)}) after this data set was begun. "
+            "Give it to --recipe with a new folder, or remove it to have the original back."
+        )
+
+
+def _begin(folder: DataSetFolder, recipe: Recipe, models: dict[str, str], generator: str) -> None:
+    """Starts a data set, or checks that it is the one already here."""
+    if not folder.exists:
+        manifest = {"synthetic": True, "recipe": recipe.model_dump(exclude_none=True), "models": models}
+        write_versioned_json(folder.path / MANIFEST, manifest | {"generator": generator, "exported": None}, FORMAT)
+    check_recipe(folder, recipe)
+    # By content, since a file's name may differ between releases.
+    if changed := [name for name, digest in folder.manifest["models"].items() if digest not in models.values()]:
+        raise ExplorerError(f"{folder.path} was begun with a different {', '.join(changed)}. Choose a new folder.")
+    if not folder.recipe_file.exists():
+        write_file(folder.recipe_file, recipe.to_toml())
+
+
+def _remember(folder: DataSetFolder, config: GeneratorConfig) -> None:
+    write_versioned_json(folder.config_file, {"generator": config.generator, "boundaries": config.boundaries}, FORMAT)
+
+
+def _completed(folder: DataSetFolder, config: GeneratorConfig) -> GeneratorConfig:
+    """With the generator and boundaries of the last build, where none are named."""
+    last = read_versioned_json(folder.config_file, FORMAT) if folder.config_file.exists() else {}
+    return config._replace(**{name: getattr(config, name) or value for name, value in last.items()})
+
+
+def check_room(folder: DataSetFolder, recipe: Recipe) -> None:
+    present = sum(path.stat().st_size for path in files_under(folder.path) if path.is_file())
+    free = shutil.disk_usage(
+        next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
+    ).free
+    if (needed := disk_needed(recipe) - present) > free:
+        raise ExplorerError(
+            f"The disk is too full for {folder.path}: "
+            f"it needs about {needed / 1e6:,.0f} MB more and {free / 1e6:,.0f} MB is free."
+        )
+
+
+def checked_recipe(folder: DataSetFolder, recipe: Recipe | None) -> Recipe:
+    folder.check_free()
+    recipe = recipe or folder.recipe_or_default()
+    check_recipe(folder, recipe)
+    return recipe
+
+
+@contextmanager
+def begun(folder: DataSetFolder, recipe: Recipe, config: GeneratorConfig, ray: str | None) -> Iterator[Workers]:
+    with workers_at(ray, _completed(folder, config)) as workers:
+        # The models load first, so that a failure to get them leaves no folder behind.
+        editor = workers.editor()
+        for slider in recipe.sliders or ():
+            slider.check_fits(editor.space)
+        with folder.locked():
+            _begin(folder, recipe, editor.model_hashes(), editor.generator.name)
+            _remember(folder, editor.config)
+            yield workers
+
+
+def _plan(folder: DataSetFolder, workers: Workers, review: Review, progress: Progress) -> Plan:
+    planned = make_plan(folder, workers, review, progress)
+    save_plan(folder, planned)
+    return planned
+
+
+@explained_os_errors()
+def plan(
+    folder: Folder,
+    recipe: Recipe | None = None,
+    progress: Progress = silent,
+    *,
+    device: str = "auto",
+    ray: str | None = None,
+    generator: str | Path | None = None,
+    boundaries: Folder | None = None,
+) -> pd.DataFrame:
+    """Choose the subjects without exporting them, so that they can be reviewed first.
+
+    Returns every candidate with its `status`.
+    """
+    data_set = DataSetFolder(folder)
+    recipe = checked_recipe(data_set, recipe)
+    with begun(data_set, recipe, GeneratorConfig(generator, boundaries, device), ray) as workers:
+        return _plan(data_set, workers, data_set.reviews.current(), progress).candidates
+
+
+def plan_and_export(folder: DataSetFolder, workers: Workers, progress: Progress) -> None:
+    review = folder.reviews.current()
+    export(folder, workers, _plan(folder, workers, review, progress), review, progress)
+    write_card(folder)
+    write_croissant(folder)

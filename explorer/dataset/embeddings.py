@@ -1,0 +1,54 @@
+"""Embeds an export's pictures, once for each picture and recogniser, and remembers the recognisers."""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from explorer.core import pictures
+from explorer.core.errors import ExplorerError
+from explorer.core.files import cached_arrays, read_versioned_json
+from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.metadata import LANDMARK_COLUMNS
+from explorer.evaluation.systems import unit_length
+from explorer.models.analysis.alignment import align
+from explorer.models.recognition.recognizer import Recognizer, load_recognizer, load_recorded
+
+RECORD_FORMAT = 1
+PICTURE_COLUMNS = ["file_name", "sha256", *LANDMARK_COLUMNS]
+
+
+def read_pictures(folder: DataSetFolder, rows: pd.DataFrame, aligned: bool = True) -> Iterator[np.ndarray]:
+    """The files themselves are read, so that the benchmark scores exactly what was exported."""
+    for name, digest, landmarks in zip(
+        rows["file_name"], rows["sha256"], rows[LANDMARK_COLUMNS].to_numpy(), strict=True
+    ):
+        path = folder.path / name
+        content = path.read_bytes() if path.exists() else b""
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise ExplorerError(f"{path} is missing or has changed. Build again to restore it.")
+        image = pictures.decode(content)
+        yield align(image, landmarks.reshape(5, 2)) if aligned else image.copy()
+
+
+def cached_embeddings(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> np.ndarray:
+    def embed_all() -> dict[str, list[np.ndarray]]:
+        return {"embeddings": list(map(recognizer.features, read_pictures(folder, rows)))}
+
+    return cached_arrays(folder.embeddings_file(recognizer.fingerprint, rows["sha256"].tolist()), embed_all)[
+        "embeddings"
+    ]
+
+
+def embed_pictures(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> np.ndarray:
+    """[rows, size] unit embeddings for some rows of the metadata."""
+    return unit_length(cached_embeddings(folder, recognizer, rows))
+
+
+def usual_recognizers(folder: DataSetFolder) -> list[Recognizer]:
+    """Those last used on this data set; else the default."""
+    if not folder.recognizers_file.exists():
+        return [load_recognizer(parallel=True)]
+    records = read_versioned_json(folder.recognizers_file, RECORD_FORMAT)["recognizers"]
+    return [load_recorded(record, parallel=True) for record in records]

@@ -1,0 +1,1 @@
+"""Reviewing a data set: the stored decisions, the queue, repairs, the audit, and decisions as CSV."""

@@ -1,0 +1,206 @@
+"""What reviewers decide, correct and repair, stored at once in SQLite. Rows are only ever added."""
+
+import hashlib
+import io
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass, fields, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.core.errors import ExplorerError, check_choice
+from explorer.core.files import array_bytes, check_format
+from explorer.core.groups import GENDERS, RACES
+
+# The statements that lead to each format from the one before.
+MIGRATIONS = (
+    ["CREATE TABLE IF NOT EXISTS decisions (subject TEXT, decision TEXT, time TEXT)"],
+    [
+        *(
+            f"ALTER TABLE decisions ADD {name} TEXT DEFAULT ''"
+            for name in ("reviewer", "reason", "note", "race", "gender")
+        ),
+        "CREATE TABLE repairs (subject TEXT, age_group TEXT, asked TEXT, latents BLOB, reviewer TEXT, time TEXT)",
+        "CREATE TABLE invitations (seed INTEGER, race TEXT, gender TEXT, time TEXT)",
+        "CREATE TABLE audits (plan TEXT, picture TEXT, poor INTEGER, reviewer TEXT, time TEXT)",
+    ],
+)
+FORMAT = len(MIGRATIONS)
+NEWEST_REPAIRS = """SELECT subject, age_group, asked, latents FROM repairs
+WHERE rowid IN (SELECT max(rowid) FROM repairs GROUP BY subject, age_group) AND latents IS NOT NULL"""
+INVITATIONS = "SELECT seed, race, gender FROM invitations ORDER BY rowid"
+ACCEPT, REJECT, UNDECIDED = DECISIONS = ("accept", "reject", "undecided")
+LABELS = {"race": RACES, "gender": GENDERS}
+LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One reviewer's whole view of one subject. It replaces their earlier ones."""
+
+    subject: str
+    decision: str = UNDECIDED
+    time: str = ""
+    reviewer: str = ""
+    reason: str = ""
+    note: str = ""
+    race: str = ""
+    """The corrected label, if any; and so is `gender`."""
+    gender: str = ""
+
+    def __post_init__(self) -> None:
+        check_choice("decision", self.decision, DECISIONS)
+        for name, known in LABELS.items():
+            if getattr(self, name):
+                check_choice(name, getattr(self, name), known)
+        if max(map(len, (self.reviewer, self.reason, self.note))) > LONGEST_TEXT:
+            raise ExplorerError(f"A name, reason or note may have up to {LONGEST_TEXT:,} characters.")
+
+
+ENTRY_COLUMNS = [field.name for field in fields(Entry)]
+
+
+class Repair(NamedTuple):
+    """What replaces a subject's pictures at one age."""
+
+    asked: dict[str, dict[str, float]]
+    """The settings of each variation that was repaired."""
+    latents: np.ndarray
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.asked).encode() + self.latents.tobytes()).hexdigest()[:16]
+
+
+class Review(NamedTuple):
+    """The review as it stood at one moment."""
+
+    entries: dict[str, list[Entry]]
+    """For each subject, every reviewer's newest, oldest first."""
+    repairs: dict[str, dict[str, Repair]]
+    """By subject and age group."""
+    invited: list[list]
+    """The seed, race and gender of each face that was added by hand."""
+    relabelled: set[str]
+    """Those whose label was ever corrected, even if that was taken back."""
+
+    @property
+    def decisions(self) -> dict[str, str]:
+        """Where reviewers disagree, the subject is rejected."""
+        made = {
+            subject: {entry.decision for entry in entries} - {UNDECIDED} for subject, entries in self.entries.items()
+        }
+        return {subject: REJECT if REJECT in found else ACCEPT for subject, found in made.items() if found}
+
+    def labels(self, subject: str) -> dict[str, str]:
+        """The newest correction of each."""
+        entries = self.entries.get(subject, [])
+        return {name: getattr(entry, name) for entry in entries for name in LABELS if getattr(entry, name)}
+
+    @property
+    def corrections(self) -> dict[str, dict[str, str]]:
+        """Each subject's corrected labels, and a digest for each age that was repaired."""
+        found = {
+            subject: self.labels(subject) | {age: each.digest for age, each in self.repairs.get(subject, {}).items()}
+            for subject in sorted({*self.entries, *self.repairs})
+        }
+        return {subject: changes for subject, changes in found.items() if changes}
+
+
+def _repair(asked: str, latents: bytes) -> Repair:
+    return Repair(json.loads(asked), np.load(io.BytesIO(latents)))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Reviews:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def _database(self, writing: bool) -> Iterator[tuple[sqlite3.Connection, int]]:
+        """In one transaction, with its format. Reading never changes the file."""
+        place = self.path if writing or self.path.exists() else ":memory:"
+        try:
+            with closing(sqlite3.connect(place, timeout=30)) as database, database:
+                database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                check_format(self.path, version, FORMAT)
+                if writing and version < FORMAT:
+                    for statement in (each for statements in MIGRATIONS[version:] for each in statements):
+                        database.execute(statement)
+                    database.execute(f"PRAGMA user_version = {FORMAT}")
+                yield database, version
+        except sqlite3.Error as error:
+            raise ExplorerError(f"The review in {self.path} could not be used: {error}.") from error
+
+    def _add(self, table: str, rows: list[tuple[Any, ...]]) -> None:
+        with self._database(writing=True) as (database, _):
+            for row in rows:
+                database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+    def record(self, entries: Iterable[Entry]) -> None:
+        """All of them or none."""
+        self._add("decisions", [astuple(replace(entry, time=entry.time or _now())) for entry in entries])
+
+    def record_repair(self, subject: str, age_group: str, repair: Repair | None, reviewer: str = "") -> None:
+        """With none, the planned pictures come back."""
+        content = (json.dumps(repair.asked), array_bytes(repair.latents)) if repair else (None, None)
+        self._add("repairs", [(subject, age_group, *content, reviewer, _now())])
+
+    def record_addition(self, seed: int, race: str, gender: str) -> None:
+        self._add("invitations", [(seed, race, gender, _now())])
+
+    def record_audit(self, plan: str, picture: str, poor: bool, reviewer: str) -> None:
+        self._add("audits", [(plan, picture, poor, reviewer, _now())])
+
+    def current(self) -> Review:
+        review = Review({}, {}, [], set())
+        with self._database(writing=False) as (database, version):
+            for row in database.execute("SELECT * FROM decisions ORDER BY rowid") if version else ():
+                entry = Entry(*row)
+                if entry.race or entry.gender:
+                    review.relabelled.add(entry.subject)
+                # An entry with no name is nobody's to take back, so any later one replaces it.
+                kept = [
+                    each for each in review.entries.get(entry.subject, []) if each.reviewer not in ("", entry.reviewer)
+                ]
+                review.entries[entry.subject] = [*kept, entry]
+            for subject, age_group, asked, latents in database.execute(NEWEST_REPAIRS) if version > 1 else ():
+                review.repairs.setdefault(subject, {})[age_group] = _repair(asked, latents)
+            review.invited.extend(map(list, database.execute(INVITATIONS) if version > 1 else ()))
+        return review
+
+    def repair(self, subject: str, age_group: str) -> Repair | None:
+        with self._database(writing=False) as (database, version):
+            query = f"{NEWEST_REPAIRS} AND subject = ? AND age_group = ?"
+            row = database.execute(query, (subject, age_group)).fetchone() if version > 1 else None
+        return row and _repair(*row[2:])
+
+    def anonymous(self) -> bytes:
+        """The file with every decision, but with no notes, and with numbers for the reviewers' names."""
+        with closing(sqlite3.connect(":memory:")) as copy:
+            with self._database(writing=False) as (database, version):
+                database.backup(copy)
+            tables = ("decisions", "repairs", "audits") if version > 1 else ()
+            numbers = {"": ""}
+            copy.create_function("numbered", 1, lambda name: numbers.setdefault(name, f"reviewer {len(numbers)}"))
+            for table in tables:
+                notes = ", note = ''" * (table == "decisions")
+                copy.execute(f"UPDATE {table} SET reviewer = numbered(reviewer){notes}")
+            # Rebuilt, because the old text would linger in free pages.
+            copy.executescript("VACUUM")
+            return copy.serialize()
+
+    def audits(self, plan: str) -> list[bool]:
+        """Whether each audited picture was poor."""
+        with self._database(writing=False) as (database, version):
+            rows = database.execute("SELECT poor FROM audits WHERE plan = ?", [plan]) if version > 1 else ()
+            return [bool(poor) for (poor,) in rows]

@@ -1,0 +1,94 @@
+"""Decides whether an edit has gone wrong, and says why."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.core.groups import RACES
+from explorer.editing.population import Population
+from explorer.editing.settings import Settings
+from explorer.editing.targets import gaps, misses
+from explorer.models.analysis.attributes import OCCLUSIONS, ROOT_AGE, occlusion, race_chances
+
+OCCLUSION_WORDS = {
+    "glasses": "glasses",
+    "hat": "a hat",
+    "hand": "a hand",
+    "fringe": "hair over the eyes",
+    "bystander": "a bystander",
+}
+LONGEST_MOVE = 6.5
+MOST_REMOTE = 1.05
+LOWEST_QUALITY = 0.0005
+LOWEST_SIMILARITY = 0.3
+LOSS_A_ROOT_YEAR = 0.1
+# A near miss is reported beside the face; it takes this many tolerances to spoil a label.
+MISS_LENIENCY = 2.0
+# A wrong label is flagged, but ranks below a broken picture however wrong it is.
+WORST_MISS = 1.1
+
+
+class Verdict(NamedTuple):
+    score: float
+    """The worst sign, scaled so that 1 is its limit."""
+    reasons: list[str]
+
+
+def _verdict(signs: dict[str, float]) -> Verdict:
+    return Verdict(max(signs.values()), [reason for reason, score in signs.items() if score > 1])
+
+
+def map_verdict(population: Population, latents: np.ndarray) -> Verdict:
+    """The study's rule, for the worst of one or more latents: the first two components alone."""
+    distance = float(np.max(population.map_distance(latents)))
+    return _verdict({"It lies outside the limit on the anomaly map.": distance / population.map_limit})
+
+
+def latent_verdict(population: Population, start: np.ndarray, latents: np.ndarray) -> Verdict:
+    """The study's rule, and three over all components."""
+    distance, move = (
+        float(np.max(population.whole_distance(latents))),
+        float(np.max(population.length(latents - start))),
+    )
+    remoteness = float(np.max(population.remoteness(latents)))
+    signs = {
+        "Its latent is stranger than 99% of unedited ones.": distance / population.whole_limit,
+        "It is so far from the average face that the generator draws it poorly.": remoteness / MOST_REMOTE,
+        f"The edit moved it {move:.0f} standard deviations, which is too far to trust.": move / LONGEST_MOVE,
+    }
+    return combined(map_verdict(population, latents), _verdict(signs))
+
+
+def picture_verdict(attributes: np.ndarray, settings: Settings, quality: float) -> Verdict:
+    poorness = float(np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY))
+    worst_gap = max(gaps(attributes, settings).values(), default=0)
+    return combined(
+        _verdict({f"The picture's quality is only {quality:.5f}.": poorness}),
+        Verdict(min(worst_gap / MISS_LENIENCY, WORST_MISS), misses(attributes, settings, MISS_LENIENCY)),
+    )
+
+
+def occlusion_verdict(start_attributes: np.ndarray, attributes: np.ndarray) -> Verdict:
+    gained = occlusion(attributes) - np.maximum(occlusion(start_attributes), 0)
+    return _verdict(
+        {
+            f"The edit has added something like {OCCLUSION_WORDS[name]}.": float(gain)
+            for name, gain in zip(OCCLUSIONS, gained, strict=True)
+        }
+    )
+
+
+def identity_verdict(start_attributes: np.ndarray, settings: Settings, similarity: float) -> Verdict:
+    """`similarity` is to the face that the edit began from. Years excuse some loss, and a new race all."""
+    if settings.changes_race and settings.race != RACES[race_chances(start_attributes).argmax()]:
+        return Verdict(0, [])
+    aged = 0 if settings.age is None else abs(np.sqrt(settings.age) - float(start_attributes[ROOT_AGE]))
+    lowest = LOWEST_SIMILARITY - LOSS_A_ROOT_YEAR * aged
+    return _verdict({"It no longer looks like the same person.": float((1 - similarity) / (1 - lowest))})
+
+
+def combined(*verdicts: Verdict) -> Verdict:
+    return Verdict(
+        max(verdict.score for verdict in verdicts),
+        [reason for verdict in verdicts for reason in verdict.reasons],
+    )

@@ -1,0 +1,159 @@
+"""Takes a seed and settings to a face. The sliders, `face` and `build` all come through here."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.core.errors import ExplorerError
+from explorer.core.files import sha256
+from explorer.editing import anomalies
+from explorer.editing.settings import TRUNCATION, Method, Settings
+from explorer.editing.solver import Walk
+from explorer.editing.space import CARD, load_space
+from explorer.editing.straight import straight_path
+from explorer.editing.targets import misfit, misses, target_for
+from explorer.models import store
+from explorer.models.analysis.analyzer import ASSETS, AnalyzedImage, FaceAnalyzer
+from explorer.models.generators.config import DEFAULT_GENERATOR, GeneratorConfig
+from explorer.models.generators.generator import Generator
+from explorer.models.generators.loading import load_generator
+from explorer.models.generators.mobile_generator import EIGHT_BIT_RANGES
+from explorer.models.recognition.quality import Quality
+
+MOST_RENDERS = 5
+
+
+class Face(NamedTuple):
+    path: list[np.ndarray]
+    """The latents that the edit passed through, from where it began."""
+    shot: AnalyzedImage
+    settings: Settings
+    quality: float
+    embedding: np.ndarray
+    """By the built-in recogniser. It checks edits and never steers them."""
+
+    @property
+    def latent(self) -> np.ndarray:
+        return self.path[-1]
+
+    @property
+    def missed(self) -> list[str]:
+        return misses(self.shot.attributes, self.settings)
+
+
+def trained_boundaries(generator: Generator) -> Path:
+    """Where `train-boundaries` leaves a copy, so that naming the generator is enough."""
+    return store.cache_folder() / "boundaries" / generator.sha256[:16]
+
+
+class Editor:
+    def __init__(
+        self,
+        parallel: bool = False,
+        precision: str | None = None,
+        boundaries: str | Path | None = None,
+        exact: bool = False,
+        device: str = "auto",
+        generator: str | Path | None = None,
+    ) -> None:
+        self.generator = load_generator(generator, parallel, precision, exact, device)
+        self.analyzer, self.quality = FaceAnalyzer(self.generator), Quality(parallel)
+        named = Path(boundaries).expanduser().absolute() if boundaries else None
+        self.config = GeneratorConfig(self.generator.source, named and str(named), self.generator.device)
+        self.boundaries = named or self._own_boundaries()
+        self.space = load_space(self.boundaries, self.generator.name, self.generator.sha256)
+
+    def _own_boundaries(self) -> Path:
+        if self.generator.source == DEFAULT_GENERATOR:
+            return store.shipped("boundaries") / DEFAULT_GENERATOR
+        if not (trained_boundaries(self.generator) / CARD).exists():
+            raise ExplorerError(
+                f"The generator {self.generator.name} has no boundaries here yet. Name their folder with --boundaries, "
+                f"or make them with: face-explorer train-boundaries --generator {self.generator.source}"
+            )
+        return trained_boundaries(self.generator)
+
+    def model_hashes(self) -> dict[str, str]:
+        """Of everything that decides which faces come out."""
+        hashes = {"generator": self.generator.sha256, "boundaries": sha256(self.boundaries / CARD)}
+        return hashes | store.asset_hashes(*ASSETS, EIGHT_BIT_RANGES.name, "arcface-mini.onnx", "quality.json")
+
+    def _face(self, path: list[np.ndarray], shot: AnalyzedImage, settings: Settings) -> Face:
+        return Face(path, shot, settings, *self.quality.assess(shot.crop))
+
+    def original(self, seed: int, truncation: float = TRUNCATION) -> Face:
+        return self.face_at(self.space.population.truncate(self.generator.latents([seed])[0], truncation))
+
+    def face_at(self, w: np.ndarray) -> Face:
+        return self._face([w], self.analyzer.render(w), Settings())
+
+    def _slid(self, w: np.ndarray, settings: Settings) -> np.ndarray:
+        for slider, amount in settings.sliders.items():
+            slider.check_fits(self.space)
+            w = w + np.float32(amount) * slider.vectors[1]
+        return w
+
+    def _path(self, w: np.ndarray, attributes: np.ndarray, settings: Settings, method: Method) -> list[np.ndarray]:
+        if settings.is_empty:
+            return [w]
+        target = target_for(self.space, w, attributes, settings)
+        if method != "solved":
+            change = target.attributes - attributes
+            return straight_path(self.space.boundaries, w, change, settings, method == "conditioned")
+        walk = Walk(self.space, w, target, settings.sliders)
+        walk.advance(attributes)
+        return walk.path
+
+    def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
+        """The edit's path as predicted, with nothing rendered."""
+        w, attributes = self._slid(start.latent, settings), start.shot.attributes
+        if not settings.slides:
+            return self._path(w, attributes, settings, method)
+        attributes = attributes + self.space.regressor(w) - self.space.regressor(start.latent)
+        return [start.latent, *self._path(w, attributes, settings, method)]
+
+    def edit(self, start: Face, settings: Settings, method: Method = "solved") -> Face:
+        """A pure function of its arguments. A solved edit is corrected from its rendered picture."""
+        w = self._slid(start.latent, settings)
+        if not settings.slides:
+            return self._edit(start, settings, method)
+        face = self._edit(self.face_at(w), settings, method)
+        return face._replace(path=[start.latent, *face.path])
+
+    def _edit(self, start: Face, settings: Settings, method: Method) -> Face:
+        if settings.is_empty:
+            return start._replace(path=[start.latent], settings=settings)
+        if method != "solved":
+            path = self._path(start.latent, start.shot.attributes, settings, method)
+            return self._face(path, self.analyzer.render(path[-1]), settings)
+
+        target = target_for(self.space, start.latent, start.shot.attributes, settings)
+        walk = Walk(self.space, start.latent, target, settings.sliders)
+        attempts: list[tuple[float, int, AnalyzedImage]] = []
+        shot = start.shot
+        while len(attempts) < MOST_RENDERS:
+            before, w = walk.path[-1], walk.advance(shot.attributes)
+            # A walk that has gone as far as it may would only draw the same picture again.
+            shot = shot if w is before else self.analyzer.render(w)
+            attempts.append((misfit(shot.attributes, settings, target), len(walk.path), shot))
+            if attempts[-1][0] <= 1:
+                break
+        _, points, shot = min(attempts, key=lambda attempt: attempt[0])
+        return self._face(walk.path[:points], shot, settings)
+
+    def verdict(self, start: Face, face: Face, probes: np.ndarray | None = None) -> anomalies.Verdict:
+        """With `probes`, those latents are checked in place of the face's own."""
+        return anomalies.combined(
+            anomalies.latent_verdict(self.space.population, start.latent, face.latent if probes is None else probes),
+            anomalies.picture_verdict(face.shot.attributes, face.settings, face.quality),
+            # A slider may well be meant to add an occlusion.
+            anomalies.occlusion_verdict(
+                (face if face.settings.slides else start).shot.attributes, face.shot.attributes
+            ),
+            anomalies.identity_verdict(start.shot.attributes, face.settings, float(start.embedding @ face.embedding)),
+        )
+
+    def warnings(self, start: Face, face: Face) -> list[str]:
+        """Every missed target and every sign of an anomaly, each once."""
+        return list(dict.fromkeys(face.missed + self.verdict(start, face).reasons))

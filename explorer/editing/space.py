@@ -1,0 +1,88 @@
+"""All that is learnt about one generator's latents, and the folder that stores it."""
+
+import dataclasses
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import numpy as safetensors
+
+from explorer.core.errors import ExplorerError
+from explorer.core.files import read_versioned_json, write_file, write_versioned_json
+from explorer.editing.attribute_regressor import AttributeRegressor
+from explorer.editing.boundaries import Boundary
+from explorer.editing.growth import GrowthAxis
+from explorer.editing.population import Population
+
+FORMAT = 1
+CARD, ARRAYS = "boundaries.json", "arrays.safetensors"
+# As the format names them.
+REGRESSOR, TYPICAL = "probe", "typical_readings"
+
+
+@dataclass(frozen=True)
+class LatentSpace:
+    generator: str
+    generator_sha256: str
+    boundaries: dict[str, Boundary]
+    population: Population
+    regressor: AttributeRegressor
+    growth: GrowthAxis
+    typical_attributes: np.ndarray
+    """[races, channels]: the mean reading of faces that clearly belong to each race."""
+    training: dict[str, Any]
+
+    def save(self, folder: Path) -> None:
+        arrays = {f"normal.{name}": boundary.normal for name, boundary in self.boundaries.items()}
+        arrays[TYPICAL] = self.typical_attributes
+        parts: dict[str, Any] = {"population": self.population, REGRESSOR: self.regressor, "growth": self.growth}
+        for part, fitted in parts.items():
+            arrays |= {f"{part}.{name}": value for name, value in dataclasses.asdict(fitted).items()}
+        content = safetensors.save({name: np.ascontiguousarray(value) for name, value in arrays.items()})
+        write_file(folder / ARRAYS, content)
+        card = {
+            "generator": self.generator,
+            "generator_sha256": self.generator_sha256,
+            "arrays_sha256": hashlib.sha256(content).hexdigest(),
+            "boundaries": {
+                name: {"accuracy": boundary.accuracy, "offset": boundary.offset, "slope": boundary.slope}
+                for name, boundary in self.boundaries.items()
+            },
+            "training": self.training,
+        }
+        write_versioned_json(folder / CARD, card, FORMAT)
+
+
+def check_generator(folder: Path, generator: str, generator_sha256: str) -> dict[str, Any]:
+    """Returns the folder's card."""
+    card = read_versioned_json(folder / CARD, FORMAT)
+    if card["generator_sha256"] != generator_sha256:
+        raise ExplorerError(
+            f"The boundaries in {folder} were trained for {card['generator']} "
+            f"({card['generator_sha256'][:12]}), not for {generator} ({generator_sha256[:12]})."
+        )
+    return card
+
+
+def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpace:
+    card = check_generator(folder, generator, generator_sha256)
+    content = (folder / ARRAYS).read_bytes()
+    if hashlib.sha256(content).hexdigest() != card["arrays_sha256"]:
+        raise ExplorerError(f"{folder / ARRAYS} is damaged: its checksum is not the one in {CARD}.")
+    arrays = safetensors.load(content)
+
+    def fields(part: str) -> dict[str, np.ndarray]:
+        return {name.removeprefix(f"{part}."): value for name, value in arrays.items() if name.startswith(f"{part}.")}
+
+    return LatentSpace(
+        generator,
+        generator_sha256,
+        {name: Boundary(normal, **card["boundaries"][name]) for name, normal in sorted(fields("normal").items())},
+        Population(**fields("population")),
+        AttributeRegressor(**fields(REGRESSOR)),
+        GrowthAxis(**fields("growth")),
+        arrays[TYPICAL],
+        card["training"],
+    )

@@ -1,0 +1,1 @@
+"""The tables, figures and page that every study's report is made of."""

@@ -1,0 +1,69 @@
+"""A system under test, whatever it is: something that scores blocks of pairs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from explorer.evaluation.distribution import FAILED
+
+# Cosines are rounded to five decimals.
+STEPS = 100_000
+
+
+class Scorer(Protocol):
+    """Scores the pictures of one age."""
+
+    values: np.ndarray
+    """Every score that it tells apart, rising from `FAILED`."""
+    failed: np.ndarray
+    """Whether the system failed on each picture."""
+
+    def scores(self, enrol: np.ndarray, probe: np.ndarray) -> np.ndarray:
+        """[places, rows, columns] for pictures [places, rows] and [places, columns]."""
+
+    def levels(self, scores: np.ndarray) -> np.ndarray:
+        """Their places in `values`."""
+
+
+@dataclass
+class System:
+    name: str
+    sha256: str
+    at_age: Callable[[int], Scorer]
+    origin: str
+    """How its scores came about, as a sentence for the report."""
+    gives_cosines: bool = True
+    warnings: list[str] = field(default_factory=list)
+    quality: np.ndarray | None = None
+    """Its own, for each picture."""
+
+
+def unit_length(embeddings: np.ndarray) -> np.ndarray:
+    """In place. An embedding that is empty or invalid becomes zeros."""
+    lengths = np.sqrt(np.einsum("...i,...i", embeddings, embeddings, dtype=float))
+    is_sound = (lengths > 0) & (lengths < np.inf)
+    embeddings[~is_sound] = 0
+    embeddings /= np.where(is_sound, lengths, 1)[..., None]
+    return embeddings
+
+
+class Cosines:
+    values = np.concatenate([[FAILED], np.arange(-STEPS, STEPS + 1) / STEPS])
+
+    def __init__(self, embeddings: np.ndarray) -> None:
+        self._embeddings = unit_length(embeddings)
+        self.failed = np.asarray(~embeddings.any(axis=1))
+
+    def scores(self, enrol: np.ndarray, probe: np.ndarray) -> np.ndarray:
+        scores = self._embeddings[enrol] @ self._embeddings[probe].transpose(0, 2, 1)
+        scores[self.failed[enrol]] = FAILED
+        scores.transpose(0, 2, 1)[self.failed[probe]] = FAILED
+        return scores
+
+    def levels(self, scores: np.ndarray) -> np.ndarray:
+        levels = scores * np.float32(STEPS)
+        np.rint(levels, out=levels)
+        levels += STEPS + 1
+        return levels.clip(0, 2 * STEPS + 1, out=levels).astype(np.intp)

@@ -1,1 +1,0 @@
-"""Boundaries, edits and the anomaly map: arrays in, arrays out."""

@@ -1,0 +1,70 @@
+"""Finds the five landmarks of the face in a head portrait."""
+
+import numpy as np
+
+from explorer.models import store
+from explorer.models.analysis.alignment import CROP_SIZE, TEMPLATE, network_input, similarity_transform, warp
+from explorer.models.runtime import Network, read_graph
+
+VIEW_SIZE = 64
+# Where the landmarks lie in a view that frames the face well, with a margin around the crop.
+VIEW_TEMPLATE = (TEMPLATE / CROP_SIZE * 0.9 + 0.05) * VIEW_SIZE
+OFFSET_UNIT = 8
+# The landmarks of an average generated face, as fractions of the side.
+GENERATED_LANDMARKS = np.array([[0.375, 0.476], [0.63, 0.476], [0.502, 0.628], [0.391, 0.731], [0.612, 0.731]])
+SEARCH_SCALES = (1.0, 0.66, 0.44, 0.29)
+LARGEST_ASPECT = 4
+SEARCH_PASSES = 4
+SURE = 0.9
+# Two guesses whose centres are fewer spreads apart than this are one face.
+APART = 2
+
+
+def spread(landmarks: np.ndarray) -> float:
+    return float(np.linalg.norm(landmarks - landmarks.mean(0), axis=1).mean())
+
+
+class LandmarkDetector:
+    """A small network that, shown a rough view of a face, says where its landmarks are."""
+
+    def __init__(self, parallel: bool = False) -> None:
+        self._network = Network(read_graph(store.shipped("assets") / "landmark-detector.onnx"), parallel=parallel)
+
+    def _refine(self, image: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Better landmarks for each guess, and the chance that the guess already framed a face."""
+        matrices = np.stack([similarity_transform(guess, VIEW_TEMPLATE) for guess in guesses])
+        views = np.stack([warp(image, matrix, VIEW_SIZE) for matrix in matrices])
+        outputs = self._network(network_input(views))
+        in_view = VIEW_TEMPLATE + OFFSET_UNIT * outputs[:, :10].reshape(-1, 5, 2)
+        inverses = np.linalg.inv(matrices[:, :, :2]).transpose(0, 2, 1)
+        return (in_view - matrices[:, None, :, 2]) @ inverses, 0.5 + 0.5 * np.tanh(outputs[:, 10] / 2)
+
+    def in_generated(self, image: np.ndarray) -> np.ndarray:
+        """[5, 2] landmarks of a generated face, whose place is known beforehand."""
+        guesses = GENERATED_LANDMARKS[None] * len(image)
+        for _ in range(2):
+            guesses, _ = self._refine(image, guesses)
+        return guesses[0]
+
+    def in_photograph(self, image: np.ndarray) -> list[np.ndarray]:
+        """Landmarks of each face that fills about a quarter of the shorter side or more.
+
+        Windows are tried from the largest down, until one size past the first that frames a face.
+        """
+        height, width = image.shape[:2]
+        faces: list[np.ndarray] = []
+        for side in np.multiply(SEARCH_SCALES, max(min(height, width), max(height, width) / LARGEST_ASPECT)):
+            is_last = bool(faces)
+            lefts, tops = (
+                np.linspace(0, length - side, max(1, 1 + round(2.5 * (length - side) / side)))
+                for length in (width, height)
+            )
+            guesses = np.stack([VIEW_TEMPLATE * side / VIEW_SIZE + [left, top] for left in lefts for top in tops])
+            for _ in range(SEARCH_PASSES):
+                guesses, chances = self._refine(image, guesses)
+            for guess in sorted(guesses[chances > SURE], key=spread, reverse=True):
+                if all(np.linalg.norm((guess - face).mean(0)) > APART * spread(face) for face in faces):
+                    faces.append(guess)
+            if is_last:
+                break
+        return faces

@@ -1,0 +1,1 @@
+"""The StyleGANs that draw faces, and SAM."""

@@ -1,0 +1,1 @@
+"""Face recognisers, and the quality score that rests on one."""

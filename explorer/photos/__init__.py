@@ -1,0 +1,1 @@
+"""Finds, reads, labels and measures real photographs."""

@@ -1,1 +1,0 @@
-"""Reviewing a data set: the queue, its pictures, repairs, the audit, and decisions as CSV."""

@@ -1,0 +1,1 @@
+"""The two studies. Each supplies its pairs, groups and claims to `evaluation`."""

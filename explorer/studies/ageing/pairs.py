@@ -1,0 +1,86 @@
+"""Which photographs are compared, and which of their pictures stand for each interval."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from explorer.studies.ageing.folder import AGES, CONTROL, ORIGINAL, PICTURES
+from explorer.studies.ageing.portraits import AGED
+
+DECADE = 10
+MOST_NON_MATED = 1_000_000
+MOST_MATED_A_PERSON = 400
+SYNTHETIC, REAL = "synthetic", "real"
+
+
+class Series(NamedTuple):
+    """One curve. Pairs are [2, comparisons] of photographs: the enrolled original, then the probe."""
+
+    ageing: str
+    """`original`, `control`, `synthetic` or `real`."""
+    years: int
+    picture: np.ndarray
+    """For each photograph, which of its `PICTURES` is the probe."""
+    has: np.ndarray
+    """Which photographs have such a picture."""
+    mated_pairs: np.ndarray
+    non_mated_pairs: np.ndarray
+
+
+def decades(years: np.ndarray) -> np.ndarray:
+    return DECADE * np.floor(years / DECADE + 0.5).astype(int)
+
+
+def _same_person(photographs: pd.DataFrame) -> np.ndarray:
+    """Every ordered pair of one person's photographs; of someone with very many, a random few hundred."""
+    rng, found = np.random.default_rng(0), [np.empty((2, 0), int)]
+    for rows in photographs.groupby("person").indices.values():
+        count = len(rows) * (len(rows) - 1)
+        first, second = np.divmod(rng.choice(count, min(count, MOST_MATED_A_PERSON), False), max(len(rows) - 1, 1))
+        found.append(photographs.index.to_numpy()[rows][[first, second + (second >= first)]])
+    return np.hstack(found)
+
+
+def _different_people(photographs: pd.DataFrame) -> np.ndarray:
+    """Each photograph meets the same number of others, and no two meet twice."""
+    count, people = len(photographs), pd.factorize(photographs["person"])[0]
+    offsets = 1 + np.random.default_rng(0).permutation(count // 2)[: MOST_NON_MATED // max(count, 1)]
+    first = np.tile(np.arange(count), len(offsets))
+    ahead = np.repeat(offsets, count)
+    pairs = np.stack([first, (first + ahead) % max(count, 1)])
+    is_kept = (people[pairs[0]] != people[pairs[1]]) & ((2 * ahead < count) | (first < ahead))
+    return photographs.index.to_numpy()[pairs[:, is_kept]]
+
+
+def all_series(photographs: pd.DataFrame) -> Iterator[Series]:
+    """`photographs` is indexed from 0."""
+    is_aged = (photographs["status"] == AGED).to_numpy()
+    ages = photographs["age"].to_numpy(float)
+    labelled = np.where(photographs["age_from"] == "label", ages, np.nan)
+    mated_pairs, non_mated_pairs = _same_person(photographs[is_aged]), _different_people(photographs[is_aged])
+    # Two photographs that are decades apart already would add their own years to those being tested.
+    mated_pairs = mated_pairs[:, ~(np.abs(labelled[mated_pairs[1]] - labelled[mated_pairs[0]]) > DECADE)]
+    for name in (ORIGINAL, CONTROL):
+        yield Series(name, 0, np.full(len(ages), PICTURES.index(name)), is_aged, mated_pairs, non_mated_pairs)
+
+    intervals = decades(np.subtract(AGES, np.nan_to_num(ages)[:, None]))
+    for years in np.unique(intervals[is_aged]).tolist():
+        has, picture = (intervals == years).any(1), len(PICTURES) - len(AGES) + (intervals == years).argmax(1)
+        yield Series(
+            SYNTHETIC,
+            years,
+            picture,
+            has & is_aged,
+            mated_pairs[:, has[mated_pairs[1]]],
+            non_mated_pairs[:, has[non_mated_pairs[1]]],
+        )
+
+    real = _same_person(photographs[np.isfinite(labelled)])
+    real = real[:, is_aged[real[0]] & (labelled[real[1]] >= labelled[real[0]])]
+    gaps = decades(labelled[real[1]] - labelled[real[0]])
+    for years in np.unique(gaps).tolist() if gaps.any() else ():
+        yield Series(
+            REAL, years, np.zeros(len(ages), int), np.isfinite(labelled), real[:, gaps == years], non_mated_pairs[:, :0]
+        )

@@ -1,0 +1,125 @@
+"""Takes one photograph through alignment, selection, ageing and embedding. Each step is saved, and done once."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.core import pictures
+from explorer.core.errors import ExplorerError
+from explorer.core.files import cached_arrays, write_file
+from explorer.core.groups import ADULT_AGE
+from explorer.models.analysis.alignment import align, portrait
+from explorer.models.analysis.analyzer import AnalyzedImage, FaceAnalyzer
+from explorer.models.analysis.attributes import age_of, demographics_of
+from explorer.models.analysis.face_detector import Detector
+from explorer.models.recognition.recognizer import Recognizer
+from explorer.photos.reading import decoded, face_in
+from explorer.studies.ageing.agers import Ager
+from explorer.studies.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
+from explorer.studies.ageing.sources import Entry
+
+AGED, NOT_SELECTED, SKIPPED = "aged", "not_selected", "skipped"
+# The attribute estimator's estimate under which a photograph is a child's, whatever its label says.
+CHILD = 18
+
+
+class Outcome(NamedTuple):
+    row: dict[str, Any]
+    """Of `photographs.csv`."""
+    measured_ages: np.ndarray | None = None
+    embeddings: Sequence[np.ndarray] = ()
+    """For each recogniser, a row for each of `PICTURES`, or for the original alone."""
+    digest: bytes = b""
+    """Of the aligned portrait."""
+
+
+class PortraitPipeline:
+    """With no `detector` the pictures are generated ones, which are portraits already."""
+
+    def __init__(
+        self,
+        folder: StudyFolder,
+        analyzer: FaceAnalyzer,
+        detector: Detector | None,
+        ager: Ager,
+        recognizers: Sequence[Recognizer],
+        selected: tuple[int, int],
+    ) -> None:
+        self._folder, self._analyzer, self._detector, self._ager = folder, analyzer, detector, ager
+        self._recognizers, self._selected = recognizers, selected
+
+    def _shot(self, entry: Entry, content: bytes) -> AnalyzedImage:
+        if self._detector is None:
+            return self._analyzer.measure(decoded(content, entry.name))
+        return self._analyzer.measure(portrait(*face_in(content, entry.name, self._detector)))
+
+    def _age_and_save(self, entry: Entry, key: str, shot: AnalyzedImage, age: float) -> dict[str, Any]:
+        shots = [shot, *self._ager.at_ages(shot, age, [age, *AGES])]
+        if any(age_of(each.attributes) < ADULT_AGE for each in shots[1:]):
+            raise ExplorerError(f"{entry.name} would look under {ADULT_AGE} once edited.")
+        for name, each in zip(PICTURES, shots, strict=True):
+            if self._detector is None:
+                content = pictures.encode(each.image)
+            else:
+                content = pictures.encode_real(each.image, is_edited=name != ORIGINAL)
+            write_file(self._folder.picture(key, name), content)
+        return {"ages": [age_of(each.attributes) for each in shots], "landmarks": [each.landmarks for each in shots]}
+
+    def _aged(self, entry: Entry, key: str, shot: AnalyzedImage, age: float) -> tuple[np.ndarray, list[np.ndarray]]:
+        saved = self._folder.work / "aged" / f"{key}.npz"
+        if not all(self._folder.picture(key, name).exists() for name in PICTURES):
+            saved.unlink(missing_ok=True)
+        found = cached_arrays(saved, lambda: self._age_and_save(entry, key, shot, age))
+
+        def embedded(recognizer: Recognizer) -> np.ndarray:
+            images = (decoded(self._folder.picture(key, name).read_bytes(), name) for name in PICTURES)
+            crops = map(align, images, found["landmarks"])
+            kept = self._folder.work / recognizer.fingerprint[:16] / f"{key}.npz"
+            return cached_arrays(kept, lambda: {"embeddings": list(map(recognizer.embed, crops))})["embeddings"]
+
+        return found["ages"], list(map(embedded, self._recognizers))
+
+    def _studied(self, entry: Entry) -> Outcome:
+        if entry.label is None:
+            raise ExplorerError(f"{entry.name} is not in the table.")
+        person, labelled, gender = entry.label
+        if labelled is not None and labelled < ADULT_AGE:
+            raise ExplorerError(f"{entry.name} is labelled as {labelled:g}. Nobody under {ADULT_AGE} is studied.")
+        content = entry.read()
+        shot = self._shot(entry, content)
+        read = {name: values[0] for name, values in demographics_of(shot.attributes[None]).items()}
+        if self._detector and read["age"] < CHILD:
+            raise ExplorerError(
+                f"{entry.name} looks like a child of about {int(read['age'])}. Children are not studied."
+            )
+        age = float(min(round(read["age"]), AGES[-1]) if labelled is None else labelled)
+        row: dict[str, Any] = {"person": person, "age": age, "age_from": "meter" if labelled is None else "label"}
+        row |= {"gender": gender or read["gender"], "race": entry.race or read["race"]}
+        digest = hashlib.sha256(shot.image.tobytes()).digest()
+        if not self._selected[0] <= age < self._selected[1] + 1:
+            # Its only use is in a real pair, years apart.
+            embeddings = [each.embed(shot.crop)[None] for each in self._recognizers if labelled is not None]
+            return Outcome(row | {"status": NOT_SELECTED}, None, embeddings, digest)
+        # By content, so that a renamed or copied photograph is not aged again.
+        key = hashlib.sha256(f"{age} ".encode() + (content if self._detector else entry.name.encode()))
+        row |= {"status": AGED, "pictures": key.hexdigest()[:16]}
+        return Outcome(row, *self._aged(entry, row["pictures"], shot, min(age, AGES[-1])), digest)
+
+    def study(self, entry: Entry) -> Outcome:
+        try:
+            outcome = self._studied(entry)
+        except ExplorerError as error:
+            outcome = Outcome({"status": SKIPPED, "problem": str(error)})
+        return outcome._replace(row={"file": entry.name} | outcome.row)
+
+
+def without_copies(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    """A photograph would match its own copy perfectly, and flatter every rate."""
+    firsts: dict[bytes, str] = {}
+    for outcome in outcomes:
+        name = outcome.row["file"]
+        first = firsts.setdefault(outcome.digest, name) if outcome.digest else name
+        copy = Outcome({"file": name, "status": SKIPPED, "problem": f"{name} is a copy of {first}."})
+        yield outcome if first == name else copy

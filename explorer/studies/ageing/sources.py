@@ -1,0 +1,89 @@
+"""What a study is made from: photographs with their labels, or synthetic adults."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.core import pictures
+from explorer.core.errors import ExplorerError
+from explorer.core.parallel import parallel_map
+from explorer.core.progress import Progress, tracked
+from explorer.dataset.balancing import Cell, quotas
+from explorer.dataset.candidates import filtered_as, subject_name
+from explorer.dataset.recipe import Recipe
+from explorer.dataset.sampling import Sampler
+from explorer.editing.editor import Editor
+from explorer.editing.settings import Settings
+from explorer.photos.labels import Label, labels_among, labels_from_table
+from explorer.photos.reading import File, files_in, pictures_among
+from explorer.studies.ageing.folder import MANIFEST
+
+TABLES = (".csv", ".tsv")
+SITTINGS = 3
+SCREENING = 100
+MOST_TRIES = 25
+
+
+class Entry(NamedTuple):
+    name: str
+    read: Callable[[], bytes]
+    label: Label | None
+    """None where a table leaves the photograph out."""
+    race: str | None = None
+
+
+def _absent(name: str) -> bytes:
+    raise ExplorerError(f"{name} is in the table, but not among the photographs.")
+
+
+@contextmanager
+def photographs(source: Path, table: Path | None) -> Iterator[list[Entry]]:
+    """`source` is a folder, a zip, or a table that lies above the files that it lists."""
+    if source.suffix.lower() in TABLES and not source.is_dir():
+        source, table = source.parent, source
+        table.stat()
+    with files_in(source) as everything:
+        # An earlier study's pictures and tables may lie among them.
+        studies = tuple(
+            file.name.removesuffix(MANIFEST) for file in everything if f"/{file.name}".endswith(f"/{MANIFEST}")
+        )
+        files = [file for file in everything if not file.name.startswith(studies)]
+        found: list[File] = pictures_among(files, source)
+        names = [file.name for file in found]
+        labels, missing = labels_from_table(table, names) if table else labels_among(files, names)
+        entries = [Entry(file.name, file.read, labels.get(file.name)) for file in found]
+        yield entries + [Entry(name, partial(_absent, name), Label(name)) for name in missing]
+
+
+def _sitting(editor: Editor, seed: int, settings: Settings) -> bytes:
+    return pictures.encode(editor.edit(editor.original(seed), settings).shot.image)
+
+
+def synthetic_adults(editor: Editor, people: int, seed: int, ages: tuple[int, int], progress: Progress) -> list[Entry]:
+    """Even across race and gender. Each sits for a few portraits, in another pose, mood and light."""
+    recipe = Recipe(subjects=people, seed=seed, screening=SCREENING)
+    wanted = quotas(recipe)
+    sampler, entries = Sampler(recipe, editor, list(wanted)), []
+    places = [cell for cell, count in wanted.items() for _ in range(count)]
+    chosen: list[tuple[int, Cell]] = []
+    for _ in tracked(range(MOST_TRIES), "Choosing adults", MOST_TRIES, progress):
+        drawn = [(sampler.next_seed(cell), cell) for cell in places]
+        faults = list(parallel_map(lambda each: filtered_as(editor.original(each[0]), each[1]), drawn))
+        chosen += [each for each, fault in zip(drawn, faults, strict=True) if not fault]
+        places = [cell for (_, cell), fault in zip(drawn, faults, strict=True) if fault]
+    if places:
+        raise ExplorerError(f"The generator drew too few clear {places[0].gender} adults for {places[0].race}.")
+    for person, cell in sorted(chosen):
+        rng = np.random.default_rng(person)
+        label = Label(subject_name(person), int(rng.integers(*ages, endpoint=True)), cell.gender)
+        for sitting in range(1, SITTINGS + 1):
+            yaw, pitch, smile, light = rng.uniform((-22, -9, -0.2, -0.8), (22, 9, 0.9, 0.8)).tolist()
+            settings = Settings(label.age, cell.race, yaw=yaw, pitch=pitch, smile=smile, light=light)
+            entries.append(
+                Entry(f"{label.person}-{sitting}", partial(_sitting, editor, person, settings), label, cell.race)
+            )
+    return entries

@@ -1,0 +1,1 @@
+"""The study of children, race and gender, on an exported data set."""

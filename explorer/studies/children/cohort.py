@@ -1,0 +1,80 @@
+"""An export's subjects and pictures, numbered for the benchmark."""
+
+from functools import cached_property
+from itertools import product, starmap
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from explorer.core.groups import GENDERS, POOLED, RACES
+from explorer.dataset.folder import DataSetFolder, image_name
+from explorer.dataset.metadata import exported_subjects
+
+
+class Subset(NamedTuple):
+    gender: str = POOLED
+    race: str = POOLED
+
+
+def _keys(paths: pd.Index) -> pd.Index:
+    """The folders above the age group's do not count."""
+    plain = paths.astype(str).str.strip().str.lower().str.replace("\\", "/")
+    return plain.str.replace(r"^.*/([^/]*/[^/]*/[^/]*)$", r"\1", regex=True)
+
+
+class Cohort:
+    """Subjects are in order of race and gender, so that each cell is one run of them.
+
+    A picture's number within its age is subject × pictures + variation, where the reference is variation 0.
+    Across ages it is age × `an_age` more.
+    """
+
+    def __init__(self, subjects: pd.DataFrame, ages: list[str], suffixes: dict[str, str]) -> None:
+        self.subjects = subjects.sort_values(["race", "gender"], kind="stable", ignore_index=True)
+        self.ages, self.variations = ages, list(suffixes)
+        self._files = [name + suffix for name, suffix in suffixes.items()]
+        self.size, self.pictures = len(subjects), len(suffixes)
+        self.an_age = self.size * self.pictures
+        self.cell_of, cells = pd.MultiIndex.from_frame(self.subjects[["gender", "race"]]).factorize()
+        self.cells = [Subset(*cell) for cell in cells]
+        self.genders = [gender for gender in GENDERS if any(cell.gender == gender for cell in self.cells)]
+        self.races = [race for race in RACES if any(cell.race == race for cell in self.cells)]
+        self.subsets = [Subset(), *map(Subset, self.genders), *(Subset(race=race) for race in self.races)]
+
+    @classmethod
+    def of(cls, folder: DataSetFolder) -> "Cohort":
+        suffixes = {name: variation.suffix for name, variation in folder.recipe.pictures.items()}
+        return cls(exported_subjects(folder), folder.recipe.age_groups, suffixes)
+
+    def cells_in(self, subset: Subset) -> np.ndarray:
+        """Whether each cell belongs to it."""
+        return np.array(
+            [subset.gender in (POOLED, each.gender) and subset.race in (POOLED, each.race) for each in self.cells]
+        )
+
+    def members(self, subset: Subset) -> np.ndarray:
+        return self.cells_in(subset)[self.cell_of]
+
+    @cached_property
+    def _subject_names(self) -> pd.Index:
+        return pd.Index(self.subjects["subject"])
+
+    def first_picture(self, age: str, subject: str) -> int:
+        return self.ages.index(age) * self.an_age + int(self._subject_names.get_loc(subject)) * self.pictures
+
+    def file_name(self, number: int) -> str:
+        age, subject, variation = np.unravel_index(number, (len(self.ages), self.size, self.pictures))
+        return image_name(self.ages[age], self._subject_names[subject], self._files[variation])
+
+    @cached_property
+    def file_names(self) -> pd.Index:
+        return pd.Index(list(starmap(image_name, product(self.ages, self._subject_names, self._files))))
+
+    @cached_property
+    def _file_keys(self) -> pd.Index:
+        return _keys(self.file_names)
+
+    def numbers_of(self, paths: pd.Index) -> np.ndarray:
+        """−1 for a path that is no picture's."""
+        return self._file_keys.get_indexer(_keys(paths))

@@ -1,0 +1,43 @@
+"""Follows the same non-mated pairs through the ages."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from explorer.evaluation import intervals
+from explorer.evaluation.distribution import FAILED
+from explorer.evaluation.systems import Scorer
+from explorer.studies.children.pairs import Pairs
+
+MOST_SUBJECTS = 300
+
+
+class PairCorrelations:
+    """One pair of pictures for every two of some subjects, who are spread evenly over the cells."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self._count = min(pairs.cohort.size, MOST_SUBJECTS)
+        self._pictures = pairs.sample(np.arange(self._count) * pairs.cohort.size // self._count)
+        self._subjects = np.array(np.triu_indices(self._count, 1))
+        self.scores = pd.DataFrame()
+
+    def add(self, age: str, scorer: Scorer) -> None:
+        scores = scorer.scores(*self._pictures)[0, *self._subjects]
+        self.scores[age] = np.where(scores > FAILED, scores, np.nan)
+
+    def correlations(self) -> Iterator[dict]:
+        for older, younger in combinations(self.scores, 2):
+            both = self.scores[[older, younger]].dropna()
+            if not (both.std() > 0).all():
+                continue
+            x, y = ((both - both.mean()) / both.std(ddof=0)).to_numpy(float).T
+            # Each pair's first-order effect on Pearson's r, about r itself, so that their mean is r.
+            effects = x * y - np.mean(x * y) * ((x**2 + y**2) / 2 - 1)
+            subjects = self._subjects[:, both.index].ravel()
+            sums, counts = (np.bincount(subjects, weights, self._count) for weights in (np.tile(effects, 2), None))
+            found = intervals.mean(intervals.Tally(sums, counts, 2)).columns("correlation")
+            yield {"age_group": older, "other_age_group": younger} | {
+                name: np.clip(r, -1, 1) for name, r in found.items()
+            }

@@ -1,0 +1,152 @@
+"""Tests the six findings of Falkenberg et al. (2023) on one system. `docs/benchmark.md` gives the rules."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise, product
+
+from explorer.core.groups import ADULT, ADULT_AGE, POOLED, age_span, display_name
+from explorer.evaluation.intervals import Estimate, difference, weighted_sum
+from explorer.evaluation.metrics import EER
+from explorer.studies.children.evaluation import Evaluation, Group
+
+HELD, CONTRADICTED, UNDECIDED = "held", "contradicted", "undecided"
+# Of the gap between the adults' mated and non-mated means.
+HARDLY = 0.05
+CORRELATED = 0.3
+INFANT_AGE = 4
+WORSE_OFF, BETTER_OFF = ("black", "asian"), ("white", "latino_hispanic")
+Finding = tuple[str, str]
+
+
+class TooLittleError(Exception):
+    """The data set lacks what a finding is about."""
+
+
+def verdict(held: bool, contradicted: bool) -> str:
+    return CONTRADICTED if contradicted else HELD if held else UNDECIDED
+
+
+def _number(figure: str, value: float, sign: str = "") -> str:
+    return f"{value * 100:{sign}z.2f}" if figure == EER else f"{value:{sign}z.3f}"
+
+
+def change_in_words(figure: str, change: Estimate) -> str:
+    value, low, high = (_number(figure, each, "+").replace("-", "−") for each in change[:3])
+    return f"{value}{' points' * (figure == EER)} ({low} to {high})"
+
+
+def _estimate(evaluation: Evaluation, figure: str, group: Group) -> Estimate:
+    found = evaluation.estimates.get(group, {}).get(figure)
+    if found is None or not found.low <= found.high:
+        raise TooLittleError("A group that it compares is missing here, or has too few subjects.")
+    return found
+
+
+def _ages(evaluation: Evaluation) -> list[str]:
+    """Adults, then ever younger children."""
+    groups = dict.fromkeys(group.age_group for group in evaluation.estimates if group.age_group != POOLED)
+    ages = [ADULT, *(age for age in groups if age_span(age)[1] <= ADULT_AGE)]
+    if len(ages) < 2:
+        raise TooLittleError("This data set has no children.")
+    return ages
+
+
+def _mated_scores_stay(evaluation: Evaluation) -> Finding:
+    adult, *children = (_estimate(evaluation, "mated_mean", Group(age)) for age in _ages(evaluation))
+    margin = HARDLY * (adult.value - _estimate(evaluation, "non_mated_mean", Group(ADULT)).value)
+    shifts = dict(zip(_ages(evaluation)[1:], (difference(child, adult) for child in children), strict=True))
+    furthest = max(shifts, key=lambda age: abs(shifts[age].value))
+    return verdict(
+        all(-margin < shift.low and shift.high < margin for shift in shifts.values()),
+        any(shift.low > margin or shift.high < -margin for shift in shifts.values()),
+    ), (
+        f"The mated mean is {adult.value:.3f} for adults, and moves most at {display_name(furthest)}, by "
+        f"{change_in_words('mated_mean', shifts[furthest])}. Within ±{margin:.3f} counts as hardly moving."
+    )
+
+
+def _rises(figure: str, title: str) -> Callable[[Evaluation], Finding]:
+    def finding(evaluation: Evaluation) -> Finding:
+        by_age = {age: _estimate(evaluation, figure, Group(age)) for age in _ages(evaluation)}
+        youngest, unit = list(by_age)[-1], "%" * (figure == EER)
+        rise = difference(by_age[youngest], by_age[ADULT])
+        falls = [age for older, age in pairwise(by_age) if difference(by_age[age], by_age[older]).high < 0]
+        return verdict(rise.low > 0, rise.high < 0 or bool(falls)), (
+            f"The {title} goes from {_number(figure, by_age[ADULT].value)}{unit} for adults to "
+            f"{_number(figure, by_age[youngest].value)}{unit} at {display_name(youngest)}: "
+            f"{change_in_words(figure, rise)}."
+            + (f" It clearly falls on reaching {', '.join(map(display_name, falls))}." if falls else "")
+        )
+
+    return finding
+
+
+def _eer_gap(evaluation: Evaluation, ages: Iterable[str], split: str, first: str, second: str) -> Estimate:
+    """Averaged over the ages, each at its own threshold."""
+    terms = [_estimate(evaluation, EER, Group(age, **{split: name})) for age in ages for name in (first, second)]
+    return weighted_sum(terms, [2 / len(terms), -2 / len(terms)] * (len(terms) // 2))
+
+
+def _females_fare_worse(evaluation: Evaluation) -> Finding:
+    infants = [age for age in _ages(evaluation) if age_span(age)[1] <= INFANT_AGE]
+    older = _eer_gap(evaluation, (age for age in _ages(evaluation) if age not in infants), "gender", "female", "male")
+    text = f"Above the age of {INFANT_AGE}, the female EER minus the male averages {change_in_words(EER, older)}."
+    if not infants:
+        return verdict(older.low > 0, older.high < 0), text
+    youngest = _eer_gap(evaluation, infants, "gender", "female", "male")
+    text += f" Up to that age it is {change_in_words(EER, youngest)}."
+    return verdict(older.low > 0, older.high < 0 or youngest.low > 0), text
+
+
+def _races_fare_worse(evaluation: Evaluation) -> Finding:
+    gaps = {races: _eer_gap(evaluation, _ages(evaluation), "race", *races) for races in product(WORSE_OFF, BETTER_OFF)}
+    parts = (f"{' minus '.join(map(display_name, races))}, {change_in_words(EER, gap)}" for races, gap in gaps.items())
+    outcome = verdict(all(gap.low > 0 for gap in gaps.values()), any(gap.high < 0 for gap in gaps.values()))
+    return outcome, f"Differences in EER, averaged over the ages: {'; '.join(parts)}."
+
+
+def _likeness_lasts(evaluation: Evaluation) -> Finding:
+    rows = [row for row in evaluation.tables["correlations"] if row["correlation_low"] <= row["correlation_high"]]
+    if not rows:
+        raise TooLittleError("This data set has too few ages or subjects.")
+    weakest = min(rows, key=lambda row: row["correlation"])
+    return verdict(
+        all(row["correlation_low"] > CORRELATED for row in rows),
+        any(row["correlation_high"] < CORRELATED for row in rows),
+    ), (
+        f"The same pairs' scores correlate least between {display_name(weakest['age_group'])} and "
+        f"{display_name(weakest['other_age_group'])}, at {weakest['correlation']:z.2f} "
+        f"({weakest['correlation_low']:.2f} to {weakest['correlation_high']:.2f}). Above {CORRELATED} counts as alike."
+    )
+
+
+FINDINGS = (
+    ("Mated scores hardly move with age.", "ArcFace's mean stayed near 0.885 at every age.", _mated_scores_stay),
+    (
+        "Non-mated scores rise as subjects get younger.",
+        "ArcFace's mean rose from 0.060 for adults to 0.151 at 1–4.",
+        _rises("non_mated_mean", "non-mated mean"),
+    ),
+    (
+        "Error rates rise as subjects get younger.",
+        "The EER rose from 0.071% to 0.750% for ArcFace, and from 0.072% to 0.601% for MagFace.",
+        _rises(EER, "EER"),
+    ),
+    ("Females fare worse than males, except at 1–4.", "", _females_fare_worse),
+    ("Black and Asian subjects fare worse than White and Latino Hispanic ones.", "", _races_fare_worse),
+    ("A pair that looks alike at one age looks alike at the others.", "", _likeness_lasts),
+)
+
+
+def findings(evaluation: Evaluation) -> Iterator[dict[str, str]]:
+    for claim, published, test in FINDINGS:
+        try:
+            outcome, evidence = test(evaluation)
+        except TooLittleError as error:
+            outcome, evidence = UNDECIDED, str(error)
+        yield {
+            "recognizer": evaluation.system.name,
+            "finding": claim,
+            "verdict": outcome,
+            "evidence": evidence,
+            "published": published,
+        }

@@ -1,0 +1,103 @@
+"""What the Explore tab shows: an edit beside its original, and the strangers most like it."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.core.files import cached_arrays
+from explorer.core.parallel import parallel_map
+from explorer.core.pictures import resized
+from explorer.dataset.balancing import quotas
+from explorer.dataset.recipe import Recipe
+from explorer.dataset.sampling import Sampler
+from explorer.editing.editor import Editor
+from explorer.editing.settings import TRUNCATION, Method, Settings
+from explorer.evaluation.metrics import Scores
+from explorer.models.analysis.analyzer import AnalyzedImage
+from explorer.models.recognition.recognizer import Recognizer
+
+STRANGERS = Recipe(subjects=48, seed=2023, screening=100)
+THUMBNAIL = 128
+NEAREST = 4
+# The match threshold lets in this share of the strangers' pairs. So few pairs show nothing rarer.
+THRESHOLD_FMR = 0.01
+
+
+class Stranger(NamedTuple):
+    seed: int
+    image: np.ndarray
+    similarity: float
+
+
+class View(NamedTuple):
+    original: AnalyzedImage
+    edited: AnalyzedImage
+    path: list[np.ndarray]
+    similarity: float
+    embedding: np.ndarray
+    strangers: list[Stranger]
+    warnings: list[str]
+
+
+class Explorer:
+    def __init__(self, editor: Editor, recognizer: Recognizer, cache: Path) -> None:
+        self.editor, self.recognizer = editor, recognizer
+        self.original = functools.lru_cache(64)(editor.original)
+        self.original_embedding = functools.lru_cache(64)(lambda seed: recognizer.embed(self.original(seed).shot.crop))
+        key = hashlib.sha256(repr((editor.model_hashes(), STRANGERS)).encode()).hexdigest()[:16]
+        self.cache_file = cache / f"strangers-{key}.npz"
+        self._strangers = cached_arrays(self.cache_file, self._render_strangers)
+        self.stranger_seeds: list[int] = self._strangers["seeds"].tolist()
+        self.stranger_embeddings = np.stack([recognizer.embed(crop) for crop in self._strangers["crops"]])
+        scores = (self.stranger_embeddings @ self.stranger_embeddings.T)[np.triu_indices(len(self.stranger_seeds), 1)]
+        self.threshold = float(Scores.of(scores[:0], scores).threshold_for(THRESHOLD_FMR))
+
+    def _render_strangers(self) -> dict[str, list]:
+        """Adults, even across race and gender."""
+        cells = quotas(STRANGERS)
+        sampler = Sampler(STRANGERS, self.editor, list(cells))
+        seeds = [sampler.next_seed(cell) for cell, count in cells.items() for _ in range(count)]
+        shots = [face.shot for face in parallel_map(self.editor.original, seeds)]
+        return {
+            "seeds": seeds,
+            "crops": [shot.crop for shot in shots],
+            "images": [resized(shot.image, THUMBNAIL) for shot in shots],
+        }
+
+    def on_map(self, seeds: list[int]) -> np.ndarray:
+        population = self.editor.space.population
+        return population.on_map(population.truncate(self.editor.generator.latents(seeds), TRUNCATION))
+
+    def sketched(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        """The predicted end of the edit, with no correction from its picture."""
+        return self.editor.sketch(self.original(seed), settings, method)[-1]
+
+    def preview(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        """Quick and rough, by the draft head."""
+        return self.editor.generator.draft(self.sketched(seed, settings, method))
+
+    def embedding(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
+        return self.recognizer.embed(self.editor.edit(self.original(seed), settings, method).shot.crop)
+
+    def view(self, seed: int, settings: Settings, method: Method = "solved") -> View:
+        original = self.original(seed)
+        face = self.editor.edit(original, settings, method)
+        embedding = self.recognizer.embed(face.shot.crop)
+        seeds, images, similarities = (
+            self.stranger_seeds,
+            self._strangers["images"],
+            self.stranger_embeddings @ embedding,
+        )
+        nearest = [row for row in np.argsort(-similarities) if seeds[row] != seed][:NEAREST]
+        return View(
+            original.shot,
+            face.shot,
+            face.path,
+            float(self.original_embedding(seed) @ embedding),
+            embedding,
+            [Stranger(seeds[row], images[row], float(similarities[row])) for row in nearest],
+            self.editor.warnings(original, face),
+        )

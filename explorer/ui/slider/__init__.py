@@ -1,0 +1,1 @@
+"""The New slider tab."""

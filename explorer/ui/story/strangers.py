@@ -1,0 +1,42 @@
+"""The measurements behind the guided story, made on the Explore tab's strangers with the workspace's recogniser."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.core.files import cached_arrays
+from explorer.core.groups import ADULT, middle_age
+from explorer.core.parallel import parallel_map
+from explorer.editing.settings import Settings
+from explorer.evaluation.intervals import Estimate, Tally, rate
+from explorer.ui.explore.explorer import Explorer
+
+CHILDREN = ("age_13_16", "age_07_10", "age_01_04")
+
+
+class Crowd(NamedTuple):
+    false_matches: dict[str, Estimate]
+    """By age group, at the threshold that was set on the adults."""
+    pair: tuple[int, int]
+    """The seeds of the two who are most alike as infants, of those told apart as adults."""
+
+
+def crowd_of(explorer: Explorer) -> Crowd:
+    seeds = explorer.stranger_seeds
+
+    def crops(seed: int) -> list[np.ndarray]:
+        original = explorer.original(seed)
+        return [explorer.editor.edit(original, Settings(age=middle_age(group))).shot.crop for group in CHILDREN]
+
+    saved = explorer.cache_file.with_stem(f"{explorer.cache_file.stem}-children")
+    children = cached_arrays(saved, lambda: {"crops": list(parallel_map(crops, seeds))})["crops"].swapaxes(0, 1)
+    embeddings = [
+        explorer.stranger_embeddings,
+        *(np.stack(list(map(explorer.recognizer.embed, each))) for each in children),
+    ]
+    scores = np.array([each @ each.T for each in embeddings])
+    scores[:, np.eye(len(seeds), dtype=bool)] = -1
+    met = np.full(len(seeds), len(seeds) - 1)
+    rates = (rate(Tally(matches.sum(axis=1), met, 2, int(met.sum()) // 2)) for matches in scores >= explorer.threshold)
+    first, second = np.unravel_index(np.where(scores[0] < explorer.threshold, scores[-1], -1).argmax(), scores[0].shape)
+    return Crowd(dict(zip((ADULT, *CHILDREN), rates, strict=True)), (seeds[first], seeds[second]))
