@@ -10,6 +10,9 @@ import webencodings
 
 from explorer.core.files import check_size
 
+# How `open_text` spells a byte that is not Unicode.
+UNDECODED = re.compile(r"\\x([89a-f][0-9a-f])")
+
 
 def safe_name(name: str) -> str:
     """A name goes into spreadsheets, LaTeX and file names."""
@@ -23,12 +26,15 @@ def as_cell(text: str) -> str:
 
 @contextmanager
 def open_text(path: Path, most_bytes: int) -> Iterator[TextIO]:
-    """A user's text file, in whichever encoding it was saved, with plain line ends."""
+    """A user's text file, with plain line ends.
+
+    A legacy code page cannot be known from its bytes, so they are spelt out as `UNDECODED`. That keeps names apart,
+    and, unlike a lone surrogate, can be written to any file, database or terminal.
+    """
     check_size(path, path.stat().st_size, most_bytes)
     with path.open("rb") as file:
         _, encoding = webencodings.decode(file.read(4), "utf-8")
-    # Every word that is read is ASCII, so a title or comment in a legacy encoding may be garbled freely.
-    with path.open(encoding="utf-8-sig" if encoding.name == "utf-8" else "utf-16", errors="replace") as text:
+    with path.open(encoding="utf-8-sig" if encoding.name == "utf-8" else "utf-16", errors="backslashreplace") as text:
         yield text
 
 

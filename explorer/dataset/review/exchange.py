@@ -10,6 +10,7 @@ import pandas as pd
 from explorer.core.errors import ExplorerError
 from explorer.core.files import check_size, table_text
 from explorer.core.tables import find_header, read_parts
+from explorer.core.text import UNDECODED
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.review.pictures import check_subject
 from explorer.dataset.review.records import ENTRY_COLUMNS, LABELS, UNDECIDED, Entry, Review
@@ -28,7 +29,7 @@ def as_csv(review: Review) -> bytes:
 
 
 def _entry(folder: DataSetFolder, cells: dict[str, str]) -> Entry:
-    if any("\N{REPLACEMENT CHARACTER}" in text for text in cells.values()):
+    if any(map(UNDECODED.search, cells.values())):
         raise ExplorerError("Some letters could not be read. Save the file as CSV UTF-8.")
     cells = {name: re.sub(f"^'(?={FORMULA})", "", text) for name, text in cells.items()}
     for name in {"subject", "decision", *LABELS} & set(cells):
