@@ -8,7 +8,8 @@ import pytest
 from explorer.api import ExplorerError
 from explorer.core.files import sha256
 from explorer.models import store
-from explorer.models.recognition.recognizer import BUILT_IN, PREFERRED, built_in_path, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN, PREFERRED, built_in_path
 from explorer.ui.workspace import Workspace
 
 
@@ -61,13 +62,13 @@ def test_only_the_default_falls_back_to_the_built_in_model(mirror, capsys):
         load_recognizer(PREFERRED)
 
 
-def test_a_workspace_never_swaps_its_recogniser_by_itself(mirror, tmp_path):
+def test_a_workspace_leaves_a_fallback_and_keeps_a_named_recogniser(mirror, tmp_path):
     pack = mirror.rename(mirror.with_name("away.zip"))
     assert Workspace(tmp_path / "workspace").recognizer.name == BUILT_IN
     pack.rename(mirror)
-    assert Workspace(tmp_path / "workspace").recognizer.name == BUILT_IN
-    assert Workspace(tmp_path / "workspace", PREFERRED).recognizer.name == PREFERRED
     assert Workspace(tmp_path / "workspace").recognizer.name == PREFERRED
+    assert Workspace(tmp_path / "workspace", BUILT_IN).recognizer.name == BUILT_IN
+    assert Workspace(tmp_path / "workspace").recognizer.name == BUILT_IN
 
 
 def test_the_generator_with_no_package_index(tmp_path, monkeypatch, run):

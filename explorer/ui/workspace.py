@@ -13,7 +13,7 @@ from explorer.dataset.recipe import Recipe
 from explorer.editing.editor import Editor
 from explorer.editing.sliders import NAME, Slider, load_slider
 from explorer.models.generators.config import GeneratorConfig
-from explorer.models.recognition.recognizer import load_recognizer, load_recorded
+from explorer.models.recognition.loading import load_recognizer, load_recorded
 from explorer.studies.ageing.folder import StudyFolder
 from explorer.studies.children import study
 
@@ -44,7 +44,7 @@ class Workspace:
         self.path, config = (path or Path("~/face-explorer")).expanduser().absolute(), config or GeneratorConfig()
         record_file = self.path / RECORD
         record = read_versioned_json(record_file, FORMAT) if record_file.exists() else {}
-        is_named = recognizer or not record
+        is_named = recognizer or not record.get("recognizer")
         self.recognizer = load_recognizer(recognizer) if is_named else load_recorded(record["recognizer"])
         last = {} if config.generator else record.get("generator", {})
         config = GeneratorConfig(
@@ -64,6 +64,11 @@ class Workspace:
         if is_named or record["generator"] != models["generator"]:
             write_versioned_json(record_file, models, FORMAT)
 
+    @property
+    def recognizers_for_new_work(self) -> list[str]:
+        """A fallback is not named, or the work would keep it for good."""
+        return [] if self.recognizer.is_fallback else [self.recognizer.source]
+
     def data_set(self, name: str) -> DataSetFolder:
         """An existing data set, whatever its name, or a new one with a name that is safe as a folder's."""
         if name not in self.data_set_names():
@@ -77,7 +82,7 @@ class Workspace:
         config = (GeneratorConfig(device=self.editor.config.device) if folder.exists else self.editor.config)._asdict()
         if not whole:
             return partial(building.plan, folder.path, recipe, **config)
-        recognizers = [] if folder.recognizers_file.exists() else [self.recognizer.source]
+        recognizers = [] if folder.recognizers_file.exists() else self.recognizers_for_new_work
         return partial(study.build, folder.path, recipe, recognizers, **config)
 
     def can_review(self, folder: DataSetFolder) -> bool:

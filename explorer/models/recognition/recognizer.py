@@ -3,19 +3,20 @@
 import copy
 import functools
 import hashlib
-import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from explorer.core.errors import ExplorerError, suggestion
+from explorer.core.errors import ExplorerError
 from explorer.core.files import sha256
+from explorer.core.parallel import Item, Result, parallel_map
 from explorer.core.text import safe_name
 from explorer.models import store
-from explorer.models.analysis.alignment import CROP_SIZE
+from explorer.models.analysis.alignment import CROP_SIZE, align
 from explorer.models.recognition import iresnet
-from explorer.models.recognition.preprocessing import COLOURS, SCALES, Preprocessing, split_stated
+from explorer.models.recognition.preprocessing import Preprocessing
 from explorer.models.runtime import Network, ov, read_graph
 
 BUILT_IN, BUILT_IN_SIZE = "arcface-mini", 128
@@ -57,8 +58,15 @@ def _scales_its_own_input(graph: ov.Model) -> bool:
     return False
 
 
+def if_valid(embedding: np.ndarray) -> np.ndarray | None:
+    """None for one that has no direction: empty, all zeros, or not finite."""
+    return embedding if 0 < np.linalg.norm(embedding) < np.inf else None
+
+
 class Recognizer:
     """An ONNX model or an iResNet checkpoint. `source` loads it again."""
+
+    is_fallback = False
 
     def __init__(self, path: Path, source: str, stated: dict[str, str], parallel: bool = False) -> None:
         self.source, self.sha256 = source, sha256(path)
@@ -110,13 +118,17 @@ class Recognizer:
         """The embedding as the model gives it. MagFace's quality is its length."""
         return self._output(crop).ravel().astype(np.float32)
 
+    def features_of(self, image: np.ndarray, landmarks: np.ndarray) -> np.ndarray | None:
+        return if_valid(self.features(align(image, landmarks)))
+
     def embed(self, crop: np.ndarray) -> np.ndarray:
         """The unit embedding of one aligned crop; the dot product of two is their similarity."""
-        embedding = self.features(crop)
-        length = np.linalg.norm(embedding)
-        if not 0 < length < np.inf:
+        if (embedding := if_valid(self.features(crop))) is None:
             raise ExplorerError(f"The recogniser {self.name} gave an empty or invalid embedding.")
-        return embedding / length
+        return embedding / np.linalg.norm(embedding)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return parallel_map(work, items)
 
     def given(self, preprocessing: Preprocessing) -> "Recognizer":
         other = copy.copy(self)
@@ -131,63 +143,18 @@ class Recognizer:
         return hashlib.sha256(f"{self.sha256}{self.preprocessing}".encode()).hexdigest()
 
     @property
-    def record(self) -> dict[str, str]:
-        return {"name": self.name, "sha256": self.sha256, "source": self.source}
-
-
-def _model_file(path: Path) -> Path:
-    if path.is_dir():
-        files = sorted(file for file in path.iterdir() if file.name[0] != ".")
-        graphs = [file for file in files if file.suffix.lower() == ".onnx"]
-        checkpoints = [file for file in files if file.suffix.lower() in iresnet.SUFFIXES]
-        # An InsightFace pack also holds its detector and attribute models.
-        files = [file for file in graphs if file.stem in PACKS.values()] or graphs or checkpoints
-        if len(files) != 1:
-            raise ExplorerError(f"{path} holds {len(files)} model files. Name the recogniser's own file.")
-        return files[0]
-    if not path.exists():
-        raise ExplorerError(
-            f"The recogniser {str(path)!r} is neither a file nor a known name. "
-            f"{suggestion(str(path), (BUILT_IN, *DOWNLOADED, *PACKS))} "
-            f"A file may be followed by :{', :'.join((*COLOURS, *SCALES))}."
-        )
-    return path
+    def record(self) -> dict[str, str] | None:
+        """None for a fallback, so that the next run tries the default again."""
+        return None if self.is_fallback else {"name": self.name, "sha256": self.sha256, "source": self.source}
 
 
 def load_recognizer(model: str | None = None, parallel: bool = False) -> Recognizer:
-    """`model` is a known name, a file, a folder or `hf://owner/repo/file`, then any preprocessing, as in `:bgr:0..1`.
+    from explorer.models.recognition import loading
 
-    With none, InsightFace's ArcFace, or the built-in model where that cannot be downloaded.
-    """
-    if model is None:
-        try:
-            return load_recognizer(PREFERRED, parallel)
-        except store.DownloadError:
-            print(
-                f"{PREFERRED} could not be downloaded, so {BUILT_IN} is used. {BUILT_IN_NOTICE}",
-                file=sys.stderr,
-            )
-            return load_recognizer(BUILT_IN, parallel)
-    place, stated = split_stated(model)
-    suffix = model.removeprefix(place)
-    if place == BUILT_IN:
-        path = built_in_path()
-    elif place in DOWNLOADED or place in PACKS:
-        path = store.fetch(PACKS.get(place, place))
-    elif place.startswith("hf://"):
-        path = store.fetch_from_hub(place)
-    else:
-        path = _model_file(Path(place).expanduser()).absolute()
-        place = str(path)
-    return Recognizer(path, place + suffix, stated, parallel)
+    return loading.load_recognizer(model, parallel)
 
 
 def load_recorded(record: dict[str, str], parallel: bool = False) -> Recognizer:
-    """The very model that was used before, or a refusal."""
-    recognizer = load_recognizer(record["source"], parallel)
-    if recognizer.sha256 != record["sha256"]:
-        raise ExplorerError(
-            f"The recogniser {record['source']} has changed since it was last used here. "
-            "Name it with --recognizer to use it as it is now."
-        )
-    return recognizer
+    from explorer.models.recognition import loading
+
+    return loading.load_recorded(record, parallel)
