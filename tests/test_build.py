@@ -1,4 +1,5 @@
 import errno
+import json
 import shutil
 import subprocess
 import sys
@@ -11,9 +12,9 @@ import pytest
 from PIL import Image
 
 from explorer import api
-from explorer.core.files import sha256
+from explorer.core.files import sha256, write_arrays
 from explorer.dataset.balancing import Cell
-from explorer.dataset.candidates import Candidate, evaluate, is_duplicate
+from explorer.dataset.candidates import Candidate, as_stored, evaluate, is_duplicate, stored_candidate
 from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import exported_subjects, read_metadata
@@ -21,12 +22,15 @@ from explorer.dataset.plan import status_of
 from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry
 from explorer.dataset.subjects import read_candidates
 from explorer.dataset.workers import Workers
+from explorer.editing.anomalies import Flag
 from explorer.evaluation.systems import unit_length
 from explorer.models.generators.config import GeneratorConfig
 from explorer.models.generators.generator import Generator
 from explorer.models.generators.mobile_generator import MobileGenerator
 from explorer.models.recognition.recognizer import BUILT_IN
 from tests.test_recognizers import write_model
+
+ODD = Flag("latent", "It is odd.", "adult")
 
 
 def contents(folder):
@@ -180,11 +184,24 @@ def test_a_rejected_subject_is_replaced_in_its_cell_and_the_rest_are_left_alone(
 
 
 @pytest.mark.parametrize(
-    ("reasons", "decision", "status"),
-    [([], None, "kept"), ([], REJECT, "rejected"), (["Odd."], None, "anomaly"), (["Odd."], ACCEPT, "kept")],
+    ("flags", "decision", "status"),
+    [([], None, "kept"), ([], REJECT, "rejected"), ([ODD], None, "anomaly"), ([ODD], ACCEPT, "kept")],
 )
-def test_who_is_kept(reasons, decision, status):
-    assert status_of(Candidate("s1", 1, "white", "male", "white", 0, "", 0.5, reasons), decision) == status
+def test_who_is_kept(flags, decision, status):
+    assert status_of(Candidate("s1", 1, "white", "male", "white", 0, "", 0.5, flags), decision) == status
+
+
+def test_flags_keep_their_age_in_a_candidate_of_either_release(copy):
+    flags = [ODD, Flag("missed", "Age 20+: is only text here.", "age_04_07")]
+    candidate = Candidate("s1", 1, "white", "male", "white", 0, "", 1.1, flags)
+    write_arrays(copy.candidate_file("s1"), **as_stored(candidate))
+    assert stored_candidate(copy, "s1") == candidate
+
+    reasons = ["Age 20+: It is odd.", "Age 4–7: Age 20+: is only text here."]
+    released = {name: value for name, value in vars(candidate).items() if name != "flags"} | {"reasons": reasons}
+    write_arrays(copy.candidate_file("s2"), candidate=json.dumps(released))
+    assert stored_candidate(copy, "s2").flags == [flag._replace(kind="unknown") for flag in flags]
+    assert stored_candidate(copy, "s2").reasons == candidate.reasons == " ".join(reasons)
 
 
 @pytest.mark.parametrize(("nearest", "expected"), [(0.3, False), (0.799, False), (0.8, True)])

@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,12 @@ from explorer.core.files import cached_arrays
 from explorer.core.groups import ADULT, ADULT_AGE, display_name, middle_age
 from explorer.dataset.balancing import Cell
 from explorer.dataset.folder import DataSetFolder
-from explorer.dataset.recipe import Recipe
+from explorer.dataset.recipe import MOST_SUBJECTS, Recipe
 from explorer.dataset.subjects import DUPLICATE
 from explorer.dataset.variations import REFERENCE, Variation
 from explorer.dataset.workers import Workers
 from explorer.editing import anomalies
+from explorer.editing.anomalies import Flag
 from explorer.editing.editor import Editor, Face
 from explorer.editing.settings import Settings
 from explorer.models.analysis.attributes import MALE, age_of, describe, occlusion
@@ -50,7 +53,12 @@ class Candidate:
     filtered: str
     """Why the seed was dropped, if for a reason that no review can overrule."""
     anomaly_score: float
-    reasons: list[str]
+    flags: list[Flag]
+
+    @property
+    def reasons(self) -> str:
+        """The flags as `subjects.csv` gives them."""
+        return " ".join(f"Age {display_name(flag.age_group)}: {flag.sentence}" for flag in self.flags)
 
 
 def reference_settings(recipe: Recipe, group: str, race: str) -> Settings:
@@ -107,10 +115,10 @@ def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latent
     verdicts = []
     for (group, face), probes in zip(references.items(), latents, strict=True):
         if recipe.edits == "solved":
-            score, reasons = editor.verdict(references[ADULT], face, probes)
+            score, flags = editor.verdict(references[ADULT], face, probes)
         else:
-            score, reasons = anomalies.map_verdict(editor.space.population, probes)
-        verdicts.append(anomalies.Verdict(score, [f"Age {display_name(group)}: {reason}" for reason in reasons]))
+            score, flags = anomalies.map_verdict(editor.space.population, probes)
+        verdicts.append(anomalies.Verdict(score, [flag._replace(age_group=group) for flag in flags]))
     return anomalies.combined(*verdicts)
 
 
@@ -118,9 +126,30 @@ def as_stored(candidate: Candidate, **arrays: np.ndarray) -> dict[str, Any]:
     return {"candidate": json.dumps(dataclasses.asdict(candidate)), **arrays}
 
 
+def _from_stored(text: np.ndarray, age_groups: Iterable[str]) -> Candidate:
+    fields = json.loads(str(text))
+    if "reasons" in fields:
+        # Version 0.2.2 stored each flag as one sentence with its age in front, and kept no kind.
+        groups = {f"Age {display_name(group)}": group for group in age_groups}
+        parts = (reason.split(": ", 1) for reason in fields.pop("reasons"))
+        fields["flags"] = [("unknown", sentence, groups[age]) for age, sentence in parts]
+    return Candidate(**fields | {"flags": [Flag(*flag) for flag in fields["flags"]]})
+
+
+@lru_cache(MOST_SUBJECTS)
+def _read(path: Path, written: int, *age_groups: str) -> Candidate:
+    with np.load(path) as arrays:
+        return _from_stored(arrays["candidate"], age_groups)
+
+
+def stored_candidate(folder: DataSetFolder, subject: str) -> Candidate:
+    path = folder.candidate_file(subject)
+    return _read(path, path.stat().st_mtime_ns, *folder.recipe.age_groups)
+
+
 def planned_cell(folder: DataSetFolder, subject: str) -> Cell:
     """The one that its edits aimed at, whatever a reviewer has called it since."""
-    candidate = Candidate(**json.loads(str(folder.candidate_array(subject, "candidate"))))
+    candidate = stored_candidate(folder, subject)
     return Cell(candidate.race, candidate.gender)
 
 
@@ -141,10 +170,10 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
 
     references = _references(editor, recipe, adult, cell.race)
     latents = np.stack([picture_latents(editor, recipe, face) for face in references.values()])
-    score, reasons = _verdict(editor, recipe, references, latents)
+    score, flags = _verdict(editor, recipe, references, latents)
     strip = pictures.contact_sheet([[face.shot.image for face in references.values()]])
     return as_stored(
-        dataclasses.replace(candidate, anomaly_score=round(score, 3), reasons=reasons),
+        dataclasses.replace(candidate, anomaly_score=round(score, 3), flags=flags),
         latents=latents,
         embedding=adult.embedding,
         strip=np.frombuffer(pictures.encode(strip, PREVIEW_QUALITY), np.uint8),
@@ -160,7 +189,7 @@ def evaluate(
     One that duplicates any of `adults`, the embeddings of those already kept, is taken no further.
     """
     arrays = cached_arrays(saved, lambda: workers.run(_evaluate, recipe, seed, cell, adults))
-    candidate = Candidate(**json.loads(str(arrays.pop("candidate"))))
+    candidate = _from_stored(arrays.pop("candidate"), recipe.age_groups)
     if candidate.filtered == DUPLICATE and not is_duplicate(arrays["embedding"], adults):
         # A review has removed its twin.
         saved.unlink()

@@ -15,7 +15,7 @@ from explorer.dataset.candidates import Candidate, evaluate, is_duplicate, subje
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.review.records import ACCEPT, REJECT, Review
 from explorer.dataset.sampling import Sampler
-from explorer.dataset.subjects import ANOMALY, DUPLICATE, KEPT, REJECTED, SURPLUS
+from explorer.dataset.subjects import ANOMALY, COLUMNS, DUPLICATE, KEPT, REJECTED, SURPLUS
 from explorer.dataset.workers import Workers
 from explorer.models.recognition.recognizer import BUILT_IN_SIZE
 
@@ -38,7 +38,7 @@ def status_of(candidate: Candidate, decision: str | None) -> str:
         return candidate.filtered
     if decision == REJECT:
         return REJECTED
-    return ANOMALY if candidate.reasons and decision != ACCEPT else KEPT
+    return ANOMALY if candidate.flags and decision != ACCEPT else KEPT
 
 
 def make_plan(folder: DataSetFolder, workers: Workers, review: Review, progress: Progress) -> Plan:
@@ -69,7 +69,7 @@ def make_plan(folder: DataSetFolder, workers: Workers, review: Review, progress:
         drawn = ((cell, sampler.next_seed(cell)) for cell in turn)
         for candidate, arrays in workers.map(partial(look_at, adults[:kept]), drawn):
             if not candidate.filtered and is_duplicate(arrays["embedding"], adults[:kept]):
-                candidate = dataclasses.replace(candidate, filtered=DUPLICATE, anomaly_score=0.0, reasons=[])
+                candidate = dataclasses.replace(candidate, filtered=DUPLICATE, anomaly_score=0.0, flags=[])
             status = status_of(candidate, decisions.get(candidate.subject))
             # A corrected label moves a subject to another cell, which may have no place left.
             labels = {"race": candidate.race, "gender": candidate.gender} | review.labels(candidate.subject)
@@ -78,7 +78,6 @@ def make_plan(folder: DataSetFolder, workers: Workers, review: Review, progress:
                 missing[Cell(**labels)] -= 1
                 adults[kept] = arrays["embedding"]
                 kept += 1
-            row = dataclasses.asdict(candidate) | labels | {"reasons": " ".join(candidate.reasons), "status": status}
-            rows.append({name: value for name, value in row.items() if name != "filtered"})
+            rows.append(vars(candidate) | labels | {"reasons": candidate.reasons, "status": status})
             progress("Choosing subjects", kept, recipe.subjects)
-    return Plan(pd.DataFrame(rows), sampler.sampled)
+    return Plan(pd.DataFrame(rows, columns=COLUMNS), sampler.sampled)

@@ -5,6 +5,7 @@ import pandas as pd
 from explorer.core.errors import ExplorerError
 from explorer.dataset.folder import DataSetFolder
 
+COLUMNS = ["subject", "seed", "race", "gender", "original_race", "race_shift", "anomaly_score", "reasons", "status"]
 KEPT, ANOMALY, DUPLICATE, REJECTED, SURPLUS = "kept", "anomaly", "duplicate", "rejected", "surplus"
 STATUS_NAMES = {
     "too_young": "Under 20",

@@ -28,54 +28,64 @@ MISS_LENIENCY = 2.0
 WORST_MISS = 1.1
 
 
+class Flag(NamedTuple):
+    """A sign of an anomaly that is past its limit."""
+
+    kind: str
+    sentence: str
+    age_group: str = ""
+    """Where it was found, if the face is a data set's subject."""
+
+
 class Verdict(NamedTuple):
     score: float
     """The worst sign, scaled so that 1 is its limit."""
-    reasons: list[str]
+    flags: list[Flag]
+
+    @property
+    def reasons(self) -> list[str]:
+        return [flag.sentence for flag in self.flags]
 
 
-def _verdict(signs: dict[str, float]) -> Verdict:
-    return Verdict(max(signs.values()), [reason for reason, score in signs.items() if score > 1])
+def _sign(kind: str, score: float, sentence: str) -> Verdict:
+    return Verdict(float(score), [Flag(kind, sentence)] if score > 1 else [])
 
 
 def map_verdict(population: Population, latents: np.ndarray) -> Verdict:
     """The study's rule, for the worst of one or more latents: the first two components alone."""
     distance = float(np.max(population.map_distance(latents)))
-    return _verdict({"It lies outside the limit on the anomaly map.": distance / population.map_limit})
+    return _sign("map", distance / population.map_limit, "It lies outside the limit on the anomaly map.")
 
 
 def latent_verdict(population: Population, start: np.ndarray, latents: np.ndarray) -> Verdict:
     """The study's rule, and three over all components."""
-    distance, move = (
-        float(np.max(population.whole_distance(latents))),
-        float(np.max(population.length(latents - start))),
+    distance = float(np.max(population.whole_distance(latents))) / population.whole_limit
+    remoteness = float(np.max(population.remoteness(latents))) / MOST_REMOTE
+    move = float(np.max(population.length(latents - start)))
+    return combined(
+        map_verdict(population, latents),
+        _sign("latent", distance, "Its latent is stranger than 99% of unedited ones."),
+        _sign("remote", remoteness, "It is so far from the average face that the generator draws it poorly."),
+        _sign(
+            "move", move / LONGEST_MOVE, f"The edit moved it {move:.0f} standard deviations, which is too far to trust."
+        ),
     )
-    remoteness = float(np.max(population.remoteness(latents)))
-    signs = {
-        "Its latent is stranger than 99% of unedited ones.": distance / population.whole_limit,
-        "It is so far from the average face that the generator draws it poorly.": remoteness / MOST_REMOTE,
-        f"The edit moved it {move:.0f} standard deviations, which is too far to trust.": move / LONGEST_MOVE,
-    }
-    return combined(map_verdict(population, latents), _verdict(signs))
 
 
 def picture_verdict(attributes: np.ndarray, settings: Settings, quality: float) -> Verdict:
     poorness = float(np.log(max(quality, 1e-9)) / np.log(LOWEST_QUALITY))
     worst_gap = max(gaps(attributes, settings).values(), default=0)
+    missed = [Flag("missed", sentence) for sentence in misses(attributes, settings, MISS_LENIENCY)]
     return combined(
-        _verdict({f"The picture's quality is only {quality:.5f}.": poorness}),
-        Verdict(min(worst_gap / MISS_LENIENCY, WORST_MISS), misses(attributes, settings, MISS_LENIENCY)),
+        _sign("quality", poorness, f"The picture's quality is only {quality:.5f}."),
+        Verdict(min(worst_gap / MISS_LENIENCY, WORST_MISS), missed),
     )
 
 
 def occlusion_verdict(start_attributes: np.ndarray, attributes: np.ndarray) -> Verdict:
     gained = occlusion(attributes) - np.maximum(occlusion(start_attributes), 0)
-    return _verdict(
-        {
-            f"The edit has added something like {OCCLUSION_WORDS[name]}.": float(gain)
-            for name, gain in zip(OCCLUSIONS, gained, strict=True)
-        }
-    )
+    sentences = (f"The edit has added something like {OCCLUSION_WORDS[name]}." for name in OCCLUSIONS)
+    return combined(*(_sign("occlusion", *each) for each in zip(gained, sentences, strict=True)))
 
 
 def identity_verdict(start_attributes: np.ndarray, settings: Settings, similarity: float) -> Verdict:
@@ -84,11 +94,8 @@ def identity_verdict(start_attributes: np.ndarray, settings: Settings, similarit
         return Verdict(0, [])
     aged = 0 if settings.age is None else abs(np.sqrt(settings.age) - float(start_attributes[ROOT_AGE]))
     lowest = LOWEST_SIMILARITY - LOSS_A_ROOT_YEAR * aged
-    return _verdict({"It no longer looks like the same person.": float((1 - similarity) / (1 - lowest))})
+    return _sign("identity", (1 - similarity) / (1 - lowest), "It no longer looks like the same person.")
 
 
 def combined(*verdicts: Verdict) -> Verdict:
-    return Verdict(
-        max(verdict.score for verdict in verdicts),
-        [reason for verdict in verdicts for reason in verdict.reasons],
-    )
+    return Verdict(max(each.score for each in verdicts), [flag for each in verdicts for flag in each.flags])

@@ -51,7 +51,7 @@ class ReviewStore {
 
   get isPlanOutdated() {
     return this.data.isAwaiting || this.data.subjects.some((row) => {
-      const isWanted = (this.outcome(row) ?? (row.reasons ? "reject" : "accept")) === "accept";
+      const isWanted = (this.outcome(row) ?? (row.flags.length ? "reject" : "accept")) === "accept";
       return isWanted !== ["kept", "surplus"].includes(row.status) || ["race", "gender"].some((name) => this.label(row, name) !== row[name]);
     });
   }

@@ -12,10 +12,9 @@ function mountReview(element) {
   const guarded = (work) => (...values) => work(...values).catch((error) => say(error.message));
   const title = (name) => store.data.groups[name].title;
   const ages = () => Object.keys(store.data.ages);
-  const flagsOf = (row) => row.reasons.split(/ (?=Age [\d–+]+: )/).filter(Boolean);
-  const isFlaggedAt = (row, group) => row.reasons.includes(`Age ${title(group)}: `);
+  const isFlagged = (row, group) => row.flags.some((flag) => !group || flag.age_group === group);
   // The age that was asked for, or else the youngest that is flagged, or else the youngest.
-  const ageFor = (row) => $("filter-age").value || (ages().findLast((group) => isFlaggedAt(row, group)) ?? ages().at(-1));
+  const ageFor = (row) => $("filter-age").value || (ages().findLast((group) => isFlagged(row, group)) ?? ages().at(-1));
 
   function fits(row) {
     const group = $("filter-age").value, status = $("filter-status").value;
@@ -23,7 +22,7 @@ function mountReview(element) {
     const statuses = {
       "": () => true,
       undecided: () => store.mine(row).decision === "undecided",
-      flagged: () => group ? isFlaggedAt(row, group) : row.reasons,
+      flagged: () => isFlagged(row, group),
       disputed: () => said.has("accept") && said.has("reject"),
       repaired: () => group ? row.repairs[group] : Object.keys(row.repairs).length,
     };
@@ -61,13 +60,14 @@ function mountReview(element) {
       make("span", { className: "group", textContent: title(group), style: `--colour: ${store.data.groups[group].colour}` })));
     $("outcome").className = outcome ?? "";
     $("outcome").textContent = row.status === "surplus" && outcome !== "reject" ? "Left out: its cell was full"
-      : { accept: "Accepted", reject: "Rejected" }[outcome] ?? (row.reasons ? "Left out unless accepted" : "Kept unless rejected");
-    $("subject-flags").className = row.reasons ? "flagged" : "soft";
-    $("subject-flags").textContent = flagsOf(row).join(" ") || `Not flagged: its anomaly score is ${row.anomaly_score.toFixed(2)}, and the limit is 1.`;
+      : { accept: "Accepted", reject: "Rejected" }[outcome] ?? (isFlagged(row) ? "Left out unless accepted" : "Kept unless rejected");
+    $("subject-flags").className = isFlagged(row) ? "flagged" : "soft";
+    $("subject-flags").textContent = row.flags.map((flag) => `Age ${title(flag.age_group)}: ${flag.sentence}`).join(" ")
+      || `Not flagged: its anomaly score is ${row.anomaly_score.toFixed(2)}, and the limit is 1.`;
     fill("subject-ages", ages().map((group) => ({
       src: store.pictureAddress(row, group, "reference"),
       caption: title(group),
-      marks: [group === age && "current", isFlaggedAt(row, group) && "flagged", row.repairs[group] && "repaired"].filter(Boolean).join(" "),
+      marks: [group === age && "current", isFlagged(row, group) && "flagged", row.repairs[group] && "repaired"].filter(Boolean).join(" "),
       hint: "Show this age's pictures (↑ ↓)",
       onclick: () => show(subject, group),
     })));
@@ -112,7 +112,7 @@ function mountReview(element) {
     fill("queue", listed.slice(first, first + QUEUE_PAGE).map((row) => ({
       src: store.pictureAddress(row, ageFor(row), $("filter-variation").value),
       caption: "",
-      marks: [row.subject === subject && "current", row.reasons && "flagged", store.mine(row).decision].filter(Boolean).join(" "),
+      marks: [row.subject === subject && "current", isFlagged(row) && "flagged", store.mine(row).decision].filter(Boolean).join(" "),
       hint: row.subject,
       onclick: () => show(row.subject),
     })));

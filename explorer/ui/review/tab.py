@@ -14,7 +14,7 @@ from starlette.routing import Route
 from explorer.core import pictures, templating
 from explorer.core.errors import ExplorerError
 from explorer.core.groups import COLOURS, age_span, display_name
-from explorer.dataset.candidates import planned_cell
+from explorer.dataset.candidates import planned_cell, stored_candidate
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import export_problem
 from explorer.dataset.review import audit
@@ -101,6 +101,8 @@ class ReviewRoutes:
         queue, has_learnt = review_queue(folder, review)
         subjects: list = queue[["subject", "race", "gender", "anomaly_score", "reasons", "status"]].to_dict("records")
         for row in subjects:
+            flags = stored_candidate(folder, row["subject"]).flags if row.pop("reasons") else []
+            row["flags"] = [flag._asdict() for flag in flags]
             row["entries"] = list(map(vars, review.entries.get(row["subject"], [])))
             if row["subject"] in review.relabelled:
                 row["planned"] = planned_cell(folder, row["subject"])._asdict()
