@@ -3,7 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from explorer.api import ExplorerError, Recipe, load_recipe
+from explorer import api
+from explorer.api import ExplorerError, Recipe, Slider, load_recipe
 from explorer.core.groups import GENDERS, RACES
 from explorer.dataset.balancing import Cell, balance_note, quotas
 from explorer.dataset.recipe import PRESETS
@@ -52,6 +53,43 @@ def test_a_bad_recipe_is_refused_with_the_cause(tmp_path, text, cause):
     (tmp_path / "recipe.toml").write_text(text)
     with pytest.raises(ExplorerError, match=cause):
         load_recipe(tmp_path / "recipe.toml")
+
+
+def with_probe(size, **variation):
+    sliders = [
+        Slider(name=name, generator="any", generator_sha256="0", normal=(1, 0), step=step)
+        for name, step in (("one", (1, 0)), ("opposite", (-1, 0)), ("still", (0, 0)))
+    ]
+    return Recipe(subjects=2, size=size, sliders=sliders, variations={"turned": {"yaw": 9}, "same": variation})
+
+
+@pytest.mark.parametrize(
+    "variation",
+    [
+        *({"resolution": 112}, {"resolution": 64}, {"blur": 1}, {"yaw": 0}, {"pitch": -1e-6}),
+        {"smile": 0, "light": 0.001, "blur": 0.01, "resolution": 1024},
+        *({"sliders": amounts} for amounts in ({"one": 1e-9}, {"still": 3}, {"one": 1, "opposite": 1})),
+    ],
+    ids=str,
+)
+def test_a_probe_that_equals_its_reference_is_refused_before_anything_is_written(tmp_path, variation):
+    for work in (api.plan, api.build):
+        with pytest.raises(ExplorerError, match=r"variation same .* changes nothing in a picture of 64 px"):
+            work(tmp_path / "new", with_probe(64, **variation))
+    assert not (tmp_path / "new").exists()
+
+
+def test_the_faintest_probes_that_are_allowed_do_change_a_face(editor):
+    for size in (64, 256, 1024):
+        face = editor.generator.render(editor.space.population.mean, size)
+        for variation in ({"blur": 0.351 * 256 / size}, {"resolution": size - 1}):
+            recipe = with_probe(size, **variation)
+            recipe.check_probes()
+            assert not np.array_equal(recipe.variations["same"].degrade(face), face)
+        for preset in PRESETS:
+            load_recipe(preset).changed(size=size).check_probes()
+    for variation in ({"yaw": 0, "jpeg": 90}, {"yaw": -0.5}, {"sliders": {"one": -0.1}}):
+        with_probe(64, **variation).check_probes()
 
 
 @pytest.mark.parametrize("subjects", [*range(2, 40), 1652])

@@ -31,8 +31,9 @@ Folder = str | Path
 
 
 def check_recipe(folder: DataSetFolder, recipe: Recipe) -> None:
-    """Refuses to mix another recipe into the data set that is here."""
+    """Refuses to begin with an unsound recipe, or to mix another into the data set that is here."""
     if not folder.exists:
+        recipe.check_probes()
         return
     if changed := recipe.differences(folder.recipe):
         raise ExplorerError(

@@ -1,5 +1,6 @@
 """All that decides a data set's content, and the TOML file that holds it."""
 
+import math
 import re
 import tomllib
 from dataclasses import replace
@@ -13,7 +14,7 @@ from explorer.core.errors import ExplorerError, check_choice, suggestion
 from explorer.core.files import check_format
 from explorer.core.groups import ADULT, AGE_GROUPS, RACES, age_span
 from explorer.core.text import read_text
-from explorer.dataset.variations import REFERENCE, VARIATION_SETS, Variation
+from explorer.dataset.variations import LEAST_SLIDE, REFERENCE, VARIATION_SETS, Variation
 from explorer.editing.settings import TRUNCATION, Method, Settings
 from explorer.editing.sliders import Slider, load_slider
 from explorer.models.generators.config import LARGEST_SEED, LARGEST_SIZE, SMALLEST_SIZE
@@ -117,6 +118,23 @@ class Recipe(BaseModel):
         sliders = {slider: amounts[slider.name] for slider in self.sliders or () if slider.name in amounts}
         return replace(variation.settings(), sliders=sliders)
 
+    def shows(self, variation: Variation) -> bool:
+        """Whether its probe differs from the reference."""
+        moves = (
+            [amount * each for each in slider.step] for slider, amount in self.settings_of(variation).sliders.items()
+        )
+        return variation.shows_at(self.size) or math.hypot(*map(sum, zip(*moves, strict=False))) >= LEAST_SLIDE
+
+    def check_probes(self) -> None:
+        """For new work only: a stored data set with such a probe must still open."""
+        for name, variation in self.variations.items():
+            if not self.shows(variation):
+                asked = ", ".join(f"{key} = {value}" for key, value in variation if value is not None)
+                raise ExplorerError(
+                    f"The variation {name} ({asked}) changes nothing in a picture of {self.size} px: its probe would "
+                    "equal its reference, and only flatter the mated scores. Make it stronger, or remove it."
+                )
+
     @property
     def pictures(self) -> dict[str, Variation]:
         """The reference, then the probes."""
@@ -140,7 +158,7 @@ class Recipe(BaseModel):
 
 def load_recipe(source: str | Path) -> Recipe:
     """From a TOML file, or by a preset's name."""
-    path = Path(source)
+    path = Path(source).expanduser()
     if not path.is_file():
         if str(source) in PRESETS:
             return Recipe(**PRESETS[str(source)])
@@ -155,5 +173,7 @@ def load_recipe(source: str | Path) -> Recipe:
         raise ExplorerError(f"{path} is empty: it sets nothing.")
     check_format(path, fields.pop("format", FORMAT), FORMAT)
     if isinstance(sliders := fields.get("sliders"), list):
-        fields["sliders"] = [load_slider(path.parent / each) if isinstance(each, str) else each for each in sliders]
+        fields["sliders"] = [
+            load_slider(path.parent / Path(each).expanduser()) if isinstance(each, str) else each for each in sliders
+        ]
     return Recipe(**fields)

@@ -11,6 +11,9 @@ from explorer.editing.settings import Settings
 from explorer.editing.sliders import FURTHEST
 
 REFERENCE = "reference"
+# Less than this leaves a picture as it was, or as good as: the settings, a sigma in pixels, and a distance in W.
+LEAST_SETTINGS = {"yaw": 0.5, "pitch": 0.5, "smile": 0.05, "light": 0.05}
+LEAST_BLUR, LEAST_SLIDE = 0.35, 0.05
 
 
 class Variation(BaseModel):
@@ -42,6 +45,15 @@ class Variation(BaseModel):
     @property
     def suffix(self) -> str:
         return ".png" if self.jpeg is None else ".jpg"
+
+    def shows_at(self, size: int) -> bool:
+        """Whether a picture of this size differs from its reference, where every setting is 0. Sliders aside."""
+        return (
+            any(abs(getattr(self, name) or 0) >= least for name, least in LEAST_SETTINGS.items())
+            or (self.blur or 0) * size / 256 >= LEAST_BLUR
+            or (self.resolution or size) < size
+            or self.jpeg is not None
+        )
 
     def degrade(self, image: np.ndarray) -> np.ndarray:
         """Blur and low resolution. JPEG loss comes with encoding."""

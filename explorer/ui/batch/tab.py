@@ -53,7 +53,10 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
         if None in (count, pixels, number):
             raise ExplorerError("Fill in the subjects, the picture size and the seed.")
         base = load_recipe(source) if source != OWN else load_recipe(path) if path else folder.recipe_or_default()
-        return base.changed(subjects=count, size=pixels, seed=number)
+        recipe = base.changed(subjects=count, size=pixels, seed=number)
+        if not folder.exists:
+            recipe.check_probes()
+        return recipe
 
     def describe(*values: Any) -> str:
         try:
