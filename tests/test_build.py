@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from explorer.dataset.card import write_card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import exported_subjects, read_metadata
 from explorer.dataset.plan import status_of
+from explorer.dataset.review.audit import audit_of, plan_id
 from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry
 from explorer.dataset.subjects import read_candidates
 from explorer.dataset.workers import Workers
@@ -151,6 +153,46 @@ def test_verify_finds_damage_and_a_build_repairs_it(built, copy, run):
     api.build(copy.path)
     assert api.verify(copy.path) == [] and contents(copy) == contents(built)
     assert (copy.set_aside / "1/images/notes.txt").read_text() == "mine"
+
+
+DAMAGE = {
+    "byte order mark": lambda table: b"\xef\xbb\xbf" + table,
+    "semicolons": lambda table: table.replace(b",", b";").replace(b"\n", b"\r\n"),
+    "scientific seeds": lambda table: re.sub(rb",(\d)(\d\d)\d{5,},", rb",\1.\2E+09,", table),
+    "UTF-16": lambda table: table.decode().encode("utf-16"),
+    "cut in a row": lambda table: table[:-9],
+    "cut after a row": lambda table: b"".join(table.splitlines(keepends=True)[:-1]),
+    "empty": lambda table: b"",
+}
+
+
+@pytest.mark.parametrize("has_checksum", [True, False])
+def test_a_damaged_table_of_subjects_is_named_and_restored_and_nothing_is_lost(built, copy, run, has_checksum):
+    if not has_checksum:
+        copy.update_manifest(subjects_sha256=None)
+    assert api.verify(copy.path) == []
+    copy.reviews.record_audit(plan_id(copy), "any", True, "")
+    copy.subjects_file.unlink()
+    assert "subjects.csv is missing" in api.verify(copy.path)[0]
+    for damage in reversed(DAMAGE.values()):
+        copy.subjects_file.write_bytes(edited := damage(built.subjects_file.read_bytes()))
+        for command in ("verify", "benchmark"):
+            status, _, error = run(command, copy.path)
+            assert status == 1 and f"subjects.csv {'was edited, cut short or saved' if edited else 'is empty'}" in error
+    copy.metadata_file.write_text("my own columns")
+    api.build(copy.path)
+    assert contents(copy) == contents(built) and audit_of(copy).poor == 1
+    assert (copy.set_aside / "1/subjects.csv").read_bytes() == edited
+    assert (copy.set_aside / "1/metadata.csv").read_text() == "my own columns"
+
+
+def test_verify_loads_no_inference_runtime(built):
+    program = (
+        "import sys, explorer.cli\ntry: explorer.cli.main()\n"
+        "finally: print({'openvino', 'torch', 'onnxruntime'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", program, "verify", built.path], capture_output=True, check=True)
+    assert done.stdout.split()[-2:] == [b"whole.", b"set()"]
 
 
 def test_verify_finds_broken_balance(copy):

@@ -54,11 +54,11 @@ def test_reviewers_who_write_at_once_lose_nothing_and_a_rejection_wins(tmp_path)
     assert agreements(review) == [(("first", "second"), 4, 0.75, 0.5)]
 
 
-def test_the_queue_learns_what_is_rejected(tmp_path):
+def test_the_queue_learns_what_is_rejected(tmp_path, monkeypatch):
     folder, rng = DataSetFolder(tmp_path), np.random.default_rng(0)
     names, faults = list(map(subject_name, range(200))), rng.normal(size=200)
     rows = {"subject": names, "status": "kept", "race_shift": 0, "anomaly_score": rng.uniform(0.7, 1, 200)}
-    pd.DataFrame(rows).to_csv(folder.subjects_file)
+    monkeypatch.setattr("explorer.dataset.review.queue.read_candidates", lambda _: pd.DataFrame(rows))
     for name, fault in zip(names, faults, strict=True):
         write_arrays(folder.candidate_file(name), latents=fault + rng.normal(size=(2, 1, 512)))
     poor = set(np.array(names)[faults > 0.7])

@@ -2,8 +2,7 @@
 
 import contextlib
 import csv
-import itertools
-import sys
+import hashlib
 
 from explorer.core.files import PARTIAL_SUFFIX, array_bytes, atomic_path, sha256, write_file
 from explorer.core.progress import Progress, tracked
@@ -13,20 +12,30 @@ from explorer.dataset.metadata import review_in_export
 from explorer.dataset.plan import Plan
 from explorer.dataset.rendering import render_shard
 from explorer.dataset.review.records import Review
+from explorer.dataset.subjects import plan_checksum, table_bytes
 from explorer.dataset.verification import latents_checksum, strays
 from explorer.dataset.workers import Workers
 
 
 def save_plan(folder: DataSetFolder, plan: Plan) -> None:
     """Records the plan. Results that it outdates go first, so that none is ever read as current."""
-    table = plan.candidates.to_csv(index=False, lineterminator="\n")
-    if not folder.subjects_file.exists() or folder.subjects_file.read_bytes() != table.encode():
+    table, manifest = table_bytes(plan.candidates), folder.manifest
+    checksum = hashlib.sha256(table).hexdigest()
+    is_new = checksum != plan_checksum(folder)
+    own = {folder.subjects_file: [checksum, manifest.get("subjects_sha256")]}
+    if manifest["exported"]:
+        own[folder.metadata_file] = [manifest["exported"]["metadata_sha256"]]
+    for path, checksums in own.items():
+        if path.exists() and sha256(path) not in checksums:
+            folder.put_aside(path, "may hold changes of yours")
+    if is_new:
         folder.update_manifest(exported=None)
         folder.remove_results()
         for path in (folder.metadata_file, folder.card_file, folder.croissant_file):
             path.unlink(missing_ok=True)
     write_file(folder.subjects_file, table)
-    folder.update_manifest(sampled=[[*cell, count] for cell, count in sorted(plan.sampled.items())])
+    sampled = [[*cell, count] for cell, count in sorted(plan.sampled.items())]
+    folder.update_manifest(sampled=sampled, subjects_sha256=checksum)
 
 
 def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
@@ -43,20 +52,12 @@ def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
                     place.rmdir()
 
 
-def _set_strays_aside(folder: DataSetFolder, kept: set[str]) -> None:
-    """Readers of the folder would take them for its pictures. They may be someone's, so none is removed."""
-    for name in strays(folder, kept):
-        places = (folder.set_aside / str(number) / name for number in itertools.count(1))
-        place = next(place for place in places if not place.exists())
-        place.parent.mkdir(parents=True, exist_ok=True)
-        (folder.path / name).rename(place)
-        print(f"{name} is not part of the data set, and was moved to {place}", file=sys.stderr)
-
-
 def export(folder: DataSetFolder, workers: Workers, plan: Plan, review: Review, progress: Progress) -> None:
     subjects: list = plan.subjects.sort_values("subject").to_dict("records")
     _remove_dropped(folder, set(plan.subjects["subject"]))
-    _set_strays_aside(folder, set(plan.subjects["subject"]))
+    for stray in strays(folder, set(plan.subjects["subject"])):
+        # Readers of the folder would take it for one of the pictures.
+        folder.put_aside(folder.path / stray, "is not part of the data set")
     shards = [(subject, group) for subject in subjects for group in folder.recipe.age_groups]
     rendered = workers.map(lambda shard: render_shard(folder, workers, review, *shard), shards)
     with (

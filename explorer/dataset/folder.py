@@ -1,7 +1,9 @@
 """A data set's folder: where everything lies, and who may write to it."""
 
 import hashlib
+import itertools
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -108,6 +110,15 @@ class DataSetFolder:
         """The metrics go first, because they stand for the whole."""
         for path in (self.metrics_file, *self.result_files()):
             path.unlink(missing_ok=True)
+
+    def put_aside(self, path: Path, why: str) -> None:
+        """For a file that is in a build's way and may be someone's work."""
+        name = path.relative_to(self.path)
+        places = (self.set_aside / str(number) / name for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        place.parent.mkdir(parents=True, exist_ok=True)
+        path.rename(place)
+        print(f"{name} {why}, and was moved to {place}", file=sys.stderr)
 
     @property
     def has_images(self) -> bool:

@@ -1,5 +1,8 @@
 """`subjects.csv`: every candidate of the last plan, and what became of it."""
 
+import hashlib
+import io
+
 import pandas as pd
 
 from explorer.core.errors import ExplorerError
@@ -20,11 +23,41 @@ STATUS_NAMES = {
 }
 
 
+def table_bytes(candidates: pd.DataFrame) -> bytes:
+    return candidates.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _parsed(content: bytes) -> pd.DataFrame:
+    types = dict.fromkeys(COLUMNS, "str") | {"seed": "int64", "race_shift": "float", "anomaly_score": "float"}
+    return pd.read_csv(io.BytesIO(content), keep_default_na=False, dtype=types)
+
+
+def _looks_untouched(content: bytes, subjects: int) -> bool:
+    try:
+        table = _parsed(content)[COLUMNS]
+    except (ValueError, KeyError, OverflowError):
+        return False
+    return table_bytes(table) == content and (table["status"] == KEPT).sum() == subjects
+
+
+def plan_checksum(folder: DataSetFolder) -> str | None:
+    """Of the table as it was written. Version 0.2.2 recorded none, so its table is trusted if it has the right form."""
+    if (recorded := folder.manifest.get("subjects_sha256")) or not folder.subjects_file.exists():
+        return recorded
+    content = folder.subjects_file.read_bytes()
+    return hashlib.sha256(content).hexdigest() if _looks_untouched(content, folder.recipe.subjects) else None
+
+
 def read_candidates(folder: DataSetFolder) -> pd.DataFrame:
     """The last plan's table."""
-    if not folder.subjects_file.exists():
+    if "sampled" not in folder.manifest:
         raise ExplorerError(f"The subjects of {folder.path} have not been chosen yet. Build or plan it first.")
-    return pd.read_csv(folder.subjects_file, keep_default_na=False)
+    if not (path := folder.subjects_file).exists():
+        raise ExplorerError(f"{path} is missing. Build again to restore it.")
+    if hashlib.sha256(content := path.read_bytes()).hexdigest() != plan_checksum(folder):
+        cause = "was edited, cut short or saved again by a spreadsheet" if content else "is empty"
+        raise ExplorerError(f"{path} {cause}. Build again to restore it; this copy is then kept in .set-aside.")
+    return _parsed(content)
 
 
 def sampled_counts(folder: DataSetFolder) -> pd.DataFrame:

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.stats import binomtest
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import sha256
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.review.records import REJECT
-from explorer.dataset.subjects import KEPT, read_candidates
+from explorer.dataset.subjects import KEPT, plan_checksum, read_candidates
 
 
 class Audit(NamedTuple):
@@ -23,7 +22,7 @@ class Audit(NamedTuple):
 
 def plan_id(folder: DataSetFolder) -> str:
     """An audit holds for one choice of subjects, so new ones begin a new audit."""
-    return sha256(folder.subjects_file)[:16]
+    return (plan_checksum(folder) or "")[:16]
 
 
 def draw_picture(folder: DataSetFolder) -> tuple[str, str, str]:
