@@ -8,18 +8,19 @@ import pandas as pd
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError
-from explorer.core.files import cached_arrays, read_versioned_json
+from explorer.core.files import read_versioned_json
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import LANDMARK_COLUMNS
+from explorer.evaluation.embedding import Face, embed_faces
 from explorer.evaluation.systems import unit_length
-from explorer.models.analysis.alignment import align
-from explorer.models.recognition.recognizer import Recognizer, load_recognizer, load_recorded
+from explorer.models.recognition.loading import AnyRecognizer, load_recognizer, load_recorded
+from explorer.models.recognition.recognizer import Recognizer
 
 RECORD_FORMAT = 1
 PICTURE_COLUMNS = ["file_name", "sha256", *LANDMARK_COLUMNS]
 
 
-def read_pictures(folder: DataSetFolder, rows: pd.DataFrame, aligned: bool = True) -> Iterator[np.ndarray]:
+def _faces(folder: DataSetFolder, rows: pd.DataFrame) -> Iterator[Face]:
     """The files themselves are read, so that the benchmark scores exactly what was exported."""
     for name, digest, landmarks in zip(
         rows["file_name"], rows["sha256"], rows[LANDMARK_COLUMNS].to_numpy(), strict=True
@@ -28,21 +29,16 @@ def read_pictures(folder: DataSetFolder, rows: pd.DataFrame, aligned: bool = Tru
         content = path.read_bytes() if path.exists() else b""
         if hashlib.sha256(content).hexdigest() != digest:
             raise ExplorerError(f"{path} is missing or has changed. Build again to restore it.")
-        image = pictures.decode(content)
-        yield align(image, landmarks.reshape(5, 2)) if aligned else image.copy()
+        yield pictures.decode(content), landmarks.reshape(5, 2)
 
 
-def cached_embeddings(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> np.ndarray:
-    def embed_all() -> dict[str, list[np.ndarray]]:
-        return {"embeddings": list(map(recognizer.features, read_pictures(folder, rows)))}
-
-    return cached_arrays(folder.embeddings_file(recognizer.fingerprint, rows["sha256"].tolist()), embed_all)[
-        "embeddings"
-    ]
+def cached_embeddings(folder: DataSetFolder, recognizer: AnyRecognizer, rows: pd.DataFrame) -> np.ndarray:
+    cache = folder.embeddings_file(recognizer.fingerprint, rows["sha256"].tolist())
+    return embed_faces(recognizer, _faces(folder, rows), cache)
 
 
-def embed_pictures(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> np.ndarray:
-    """[rows, size] unit embeddings for some rows of the metadata."""
+def embed_pictures(folder: DataSetFolder, recognizer: AnyRecognizer, rows: pd.DataFrame) -> np.ndarray:
+    """[rows, size] unit embeddings for some rows of the metadata, and zeros where the recogniser fails."""
     return unit_length(cached_embeddings(folder, recognizer, rows))
 
 

@@ -1,34 +1,20 @@
 """Embeds an export's pictures, once for each picture and recogniser."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from explorer.core.errors import ExplorerError
-from explorer.core.parallel import parallel_map
 from explorer.core.progress import Progress, tracked
-from explorer.dataset.embeddings import PICTURE_COLUMNS, cached_embeddings, read_pictures
+from explorer.dataset.embeddings import PICTURE_COLUMNS, cached_embeddings
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import metadata_parts
 from explorer.evaluation.systems import Cosines
-from explorer.models.recognition.recognizer import Recognizer
+from explorer.models.recognition.function import Function as Function
+from explorer.models.recognition.loading import AnyRecognizer
 from explorer.studies.children.cohort import Cohort
-
-
-@dataclass(frozen=True)
-class Function:
-    """A recogniser of your own. `embed` takes RGB bytes and returns an embedding, or None where it finds no face.
-
-    It is given the 112 px ArcFace crop if `aligned`, and else the whole picture.
-    """
-
-    embed: Callable[[np.ndarray], Any]
-    name: str = ""
-    aligned: bool = True
 
 
 class EmbeddingStore:
@@ -69,20 +55,11 @@ def _shards(folder: DataSetFolder, cohort: Cohort) -> Iterator[tuple[int, pd.Dat
 
 
 def store_embeddings(
-    folder: DataSetFolder, cohort: Cohort, model: Recognizer | Function, store: EmbeddingStore, progress: Progress
+    folder: DataSetFolder, cohort: Cohort, model: AnyRecognizer, store: EmbeddingStore, progress: Progress
 ) -> None:
-    track = partial(
-        tracked, stage=f"Embedding with {model.name}", total=len(cohort.ages) * cohort.size, progress=progress
-    )
-    if isinstance(model, Recognizer):
-        embedded = parallel_map(
-            lambda shard: (shard[0], cached_embeddings(folder, model, shard[1])), _shards(folder, cohort)
-        )
-        for first, embeddings in track(embedded):
+    embedded = model.map(lambda shard: (shard[0], cached_embeddings(folder, model, shard[1])), _shards(folder, cohort))
+    for first, embeddings in tracked(
+        embedded, f"Embedding with {model.name}", len(cohort.ages) * cohort.size, progress
+    ):
+        if embeddings.any():
             store.put(first, embeddings)
-        return
-    # A function has no hash to be cached by, and may not be safe to call from other threads.
-    for first, rows in track(_shards(folder, cohort)):
-        for number, image in enumerate(read_pictures(folder, rows, model.aligned), first):
-            if (embedding := model.embed(image)) is not None:
-                store.put(number, np.asarray(embedding, np.float32).squeeze()[None])

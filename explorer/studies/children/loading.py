@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from explorer.core.errors import ExplorerError
 from explorer.core.files import sha256, write_versioned_json
 from explorer.core.progress import Progress
 from explorer.core.text import safe_name
@@ -17,7 +16,8 @@ from explorer.dataset.embeddings import RECORD_FORMAT, usual_recognizers
 from explorer.dataset.folder import DataSetFolder
 from explorer.evaluation.score_files import PYEER_FILES
 from explorer.evaluation.systems import System
-from explorer.models.recognition.recognizer import Recognizer, load_recognizer
+from explorer.models.recognition.loading import AnyRecognizer, load_recognizer
+from explorer.models.recognition.recognizer import Recognizer
 from explorer.studies.children.embedding_files import EmbeddingFile, store_file
 from explorer.studies.children.embeddings import EmbeddingStore, Function, store_embeddings
 from explorer.studies.children.pair_lists import ScoreFile, read_listed_scores
@@ -25,20 +25,14 @@ from explorer.studies.children.pairs import Pairs
 from explorer.studies.children.plausibility import preprocessing_warnings
 
 Named = str | Path | Function | Callable[[np.ndarray], Any] | ScoreFile | EmbeddingFile
-Source = Recognizer | Function | ScoreFile | EmbeddingFile
+Source = AnyRecognizer | ScoreFile | EmbeddingFile
 
 
 def _source(named: Named) -> Source:
-    if isinstance(named, str | Path):
-        return load_recognizer(str(named), parallel=True)
     if isinstance(named, ScoreFile | EmbeddingFile):
         Path(named.path).stat()
         return named
-    function = named if isinstance(named, Function) else Function(named)
-    if not callable(function.embed):
-        raise ExplorerError(f"A recogniser is a name, a path or a function, and not {function.embed!r}.")
-    name = function.name or getattr(function.embed, "__name__", type(function.embed).__name__).strip("<>")
-    return Function(function.embed, safe_name(name), function.aligned)
+    return load_recognizer(named, parallel=True)
 
 
 def choose_sources(folder: DataSetFolder, named: Named | Sequence[Named]) -> list[Source]:
@@ -50,7 +44,7 @@ def choose_sources(folder: DataSetFolder, named: Named | Sequence[Named]) -> lis
 
 def remember_models(folder: DataSetFolder, sources: list[Source]) -> None:
     """A function cannot be loaded again, and a file no longer fits once a review changes the subjects."""
-    if records := [each.record for each in sources if isinstance(each, Recognizer)]:
+    if records := [each.record for each in sources if isinstance(each, Recognizer) and each.record]:
         write_versioned_json(folder.recognizers_file, {"recognizers": records}, RECORD_FORMAT)
 
 
@@ -76,7 +70,7 @@ def _system(folder: DataSetFolder, pairs: Pairs, source: Source, stack: ExitStac
         store_file(source, pairs.cohort, store)
         return System(*_file_identity(Path(source.path)), store.at_age, "Cosines of imported embeddings.")
     store_embeddings(folder, pairs.cohort, source, store, progress)
-    if isinstance(source, Function):
+    if not isinstance(source, Recognizer):
         return System(source.name, "", store.at_age, "Cosines of a Python function's embeddings.")
     colour, scale = source.preprocessing
     return System(
@@ -95,7 +89,7 @@ def open_systems(
 ) -> Iterator[list[System]]:
     with ExitStack() as stack:
         # Files first, so that a fault in one is named before a model's long work.
-        files_first = sorted(sources, key=lambda source: isinstance(source, Recognizer | Function))
+        files_first = sorted(sources, key=lambda source: isinstance(source, AnyRecognizer))
         opened = {id(source): _system(folder, pairs, source, stack, progress) for source in files_first}
         systems = [opened[id(source)] for source in sources]
         # Names become file names, whose case may not count.

@@ -1,0 +1,25 @@
+"""Embeds faces with any recogniser. A face that it fails on gets a row of zeros."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from explorer.core.files import cached_arrays
+from explorer.models.recognition.loading import AnyRecognizer
+
+Face = tuple[np.ndarray, np.ndarray]
+"""A picture and its five landmarks."""
+
+
+def embed_faces(
+    recognizer: AnyRecognizer, faces: Iterable[Face], cache: Path | None = None, unit: bool = False
+) -> np.ndarray:
+    """[faces, size], with a size of 1 if every face fails. `faces` is not read if they are in the `cache`."""
+
+    def embed_all() -> dict[str, np.ndarray]:
+        found = [recognizer.features_of(*face) for face in faces]
+        rows = [np.zeros(1, np.float32) if row is None else row / np.linalg.norm(row) if unit else row for row in found]
+        return {"embeddings": np.stack(np.broadcast_arrays(*rows))}
+
+    return (cached_arrays(cache, embed_all) if cache and recognizer.fingerprint else embed_all())["embeddings"]
