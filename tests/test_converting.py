@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import re
 import tarfile
 
 import numpy as np
@@ -44,6 +45,15 @@ def test_verification_pairs_are_aligned_and_truly_labelled(built, tmp_path, run)
     assert (np.vecdot(embeddings[::2], embeddings[1::2]) > 0.65).tolist() == is_same == [True, False] * 6
 
 
+@pytest.mark.parametrize("layout", converting.LAYOUTS)
+def test_a_copys_card_lists_the_files_that_are_there(built, tmp_path, layout):
+    card, *files = api.convert(built.path, layout, tmp_path)
+    text = card.read_text(encoding="utf-8")
+    listed = [re.sub("<.*>", "*", name) for name in re.findall(r"(?m)^\| `(.*?)`", text)]
+    assert sorted(path for pattern in listed for path in tmp_path.glob(pattern)) == files
+    assert "Every image here is synthetic" in text and not re.search(r"\.csv|\.toml|images/|benchmark/", text)
+
+
 def test_a_damaged_picture_or_a_bad_place_is_refused(copy, tmp_path):
     with pytest.raises(api.ExplorerError, match="inside the data set"):
         api.convert(copy.path, "webdataset", copy.path / "shards")
@@ -54,6 +64,7 @@ def test_a_damaged_picture_or_a_bad_place_is_refused(copy, tmp_path):
 
 def test_croissant_describes_the_files_that_are_there(built):
     description = json.loads(built.croissant_file.read_bytes())
+    assert all(description[name] for name in ("name", "description", "license", "url", "creator", "datePublished"))
     table, pictures = description["distribution"]
     assert table["sha256"] == sha256(built.path / table["contentUrl"])
     assert len(list(built.path.glob(pictures["includes"]))) == built.recipe.image_count

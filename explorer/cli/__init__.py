@@ -1,7 +1,11 @@
 """The `face-explorer` command. Each command imports what it needs, so that `--help` is quick."""
 
+import functools
 import io
 import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -18,12 +22,27 @@ cli = typer.Typer(
 )
 
 
+def _at_home(value: Any) -> Any:
+    """A shell leaves `~` alone in quotes and after `=`, and on Windows everywhere."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_at_home, value))
+    if isinstance(value, str | Path) and str(value).startswith("~"):
+        from explorer.core.files import user_path
+
+        return type(value)(user_path(value).absolute())
+    return value
+
+
+def _with_home(command: Callable[..., None]) -> Callable[..., None]:
+    return functools.wraps(command)(lambda **values: command(**{name: _at_home(values[name]) for name in values}))
+
+
 for command in (
     *(app.app, faces.face, studies.build, studies.benchmark, studies.pairs, data_sets.verify, data_sets.convert),
     *(studies.ageing, photos.measure, photos.compare, photos.leakage, scores.scores),
     *(faces.train_boundaries, faces.slider, faces.export_boundary, faces.download),
 ):
-    cli.command()(command)
+    cli.command()(_with_home(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

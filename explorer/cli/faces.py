@@ -51,10 +51,11 @@ def face(
     check_suffix(output, ".png", ".jpg", ".jpeg")
 
     from explorer.core import pictures
-    from explorer.core.files import write_file
+    from explorer.core.files import check_replaceable, write_file
     from explorer.editing.editor import Editor
     from explorer.models.generators.loading import load_generator
 
+    check_replaceable(output, pictures.is_single_face)
     if truncation == 1 and settings.is_empty and not settings.sliders:
         # This needs no boundaries, so a new generator can be tried before any are trained.
         model = load_generator(generator, device=device)
@@ -66,7 +67,8 @@ def face(
         model, w = editor.generator, edited.latent
         for sentence in editor.warnings(original, edited):
             say(sentence)
-    write_file(output, pictures.encode(model.render(w, size), None if output.suffix.lower() == ".png" else 95))
+    quality = None if output.suffix.lower() == ".png" else 95
+    write_file(output, pictures.encode(model.render(w, size), quality, pictures.SINGLE_FACE_NOTE))
 
 
 def train_boundaries(
@@ -78,13 +80,8 @@ def train_boundaries(
     """Fit all that a generator needs for edits and photographs. Run it again to resume."""
     from explorer.editing import boundary_training
 
-    print(
-        "\n".join(
-            boundary_training.in_words(
-                boundary_training.train_boundaries(generator, output, faces, progress, device=device)
-            )
-        )
-    )
+    space = boundary_training.train_boundaries(generator, output, faces, progress, device=device)
+    print("\n".join(boundary_training.in_words(space)))
     say(f"Saved in {output}")
 
 

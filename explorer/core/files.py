@@ -32,6 +32,11 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def user_path(path: str | Path) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~draft.png`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def check_portable(name: str) -> None:
     if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE):
         raise ExplorerError(f"The name {name!r} cannot be used, because Windows allows no file to have it.")

@@ -3,15 +3,18 @@
 import base64
 import io
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
 SYNTHETIC_NOTE = "Synthetic face made by Face Explorer. It is not a photograph of a real person."
+# Tells the `face` command's own files, which it may replace, from a data set's.
+SINGLE_FACE_NOTE = f"{SYNTHETIC_NOTE} Written by the face command."
 ALIGNED_NOTE = "Photograph of a real person, cropped and aligned by Face Explorer."
 EDITED_NOTE = "Edited by Face Explorer to simulate another age. It does not show how this person looks or will look."
-PNG_HEADER_BYTES = 33
+PNG_HEADER_BYTES, NOTE_WITHIN_BYTES = 33, 200
 
 
 def resized(image: np.ndarray, size: int) -> np.ndarray:
@@ -35,9 +38,14 @@ def jpeg(image: np.ndarray, quality: int, note: str) -> bytes:
     return buffer.getvalue()
 
 
-def encode(image: np.ndarray, jpeg_quality: int | None = None) -> bytes:
+def encode(image: np.ndarray, jpeg_quality: int | None = None, note: str = SYNTHETIC_NOTE) -> bytes:
     """A lossless PNG, or a JPEG where a quality is given."""
-    return _png(image, SYNTHETIC_NOTE) if jpeg_quality is None else jpeg(image, jpeg_quality, SYNTHETIC_NOTE)
+    return _png(image, note) if jpeg_quality is None else jpeg(image, jpeg_quality, note)
+
+
+def is_single_face(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SINGLE_FACE_NOTE.encode() in file.read(NOTE_WITHIN_BYTES)
 
 
 def encode_real(image: np.ndarray, is_edited: bool) -> bytes:

@@ -1,11 +1,14 @@
 """The data set card: what was asked beside what was measured, and who was dropped."""
 
+import re
+
 import pandas as pd
 
 from explorer import __version__
 from explorer.core import templating
 from explorer.core.files import write_file
 from explorer.core.groups import display_name
+from explorer.core.text import UNDECODED, read_text
 from explorer.dataset.balancing import balance_note
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import read_metadata, review_in_export
@@ -13,6 +16,15 @@ from explorer.dataset.subjects import KEPT, STATUS_NAMES, read_candidates, sampl
 from explorer.dataset.variations import REFERENCE
 from explorer.editing.settings import NUMERIC
 from explorer.models.generators.config import DEFAULT_GENERATOR
+
+LARGEST_CARD = 50_000_000
+# A review changes these parts of a card, and nothing else. So the rest is left as its owner has edited it.
+TABLES = [
+    rf"(?m)^\| {start}.*(\n\|.*)*"
+    for start in (r"Age group +\| Race +\| Asked", r"Variation +\| Yaw: asked", r"Group +\| Screened")
+]
+REMAKING = r"--recipe recipe\.toml[^`\n]*`(, copy `review\.sqlite`\s+into the new folder, and run it once more)?"
+PLAIN_ROW = r"\| [\w+– ]+\|( [A-Za-z ]+\|)?( ([-+\d.e()%→ ]|to|of|own)+\|)+"
 
 
 def _spread(values: pd.Series) -> str:
@@ -67,12 +79,14 @@ def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def write_card(folder: DataSetFolder) -> None:
+def card_text(folder: DataSetFolder, layout: str | None = None) -> str:
+    """For the data set itself, or for its copy in another `layout`."""
     settings = [f"{kind}_{setting}" for kind in ("asked", "measured") for setting in NUMERIC]
     labels = ["age_group", "variation", "race", "gender", "measured_race", "measured_gender", "missed"]
     metadata = read_metadata(folder, labels + settings)
-    text = templating.render(
+    return templating.render(
         "dataset/card.md",
+        layout=layout,
         version=__version__,
         recipe=folder.recipe,
         generator=folder.generator_name,
@@ -83,4 +97,20 @@ def write_card(folder: DataSetFolder) -> None:
         probes=_probes(metadata),
         funnel=funnel(folder),
     )
+
+
+def write_card(folder: DataSetFolder) -> None:
+    """Brings the card up to date, and keeps what people have written in it."""
+    text = fresh = card_text(folder)
+    if folder.card_file.exists():
+        text = read_text(folder.card_file, LARGEST_CARD)
+        tables = [found[0] for table in TABLES if (found := re.search(table, text))]
+        rows = (row for table in tables for row in table.splitlines()[2:])
+        if UNDECODED.search(text) or not all(re.fullmatch(PLAIN_ROW, row) for row in rows):
+            folder.put_aside(folder.card_file, "has notes in its tables or is not UTF-8")
+        if not tables:
+            text = f"{fresh}\n{text}" if text.strip() else fresh
+        for part in (*TABLES, REMAKING):
+            if (old := re.search(part, text)) and (new := re.search(part, fresh)):
+                text = text[: old.start()] + new[0] + text[old.end() :]
     write_file(folder.card_file, text)

@@ -12,9 +12,10 @@ import numpy as np
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError, check_choice, explained_os_errors
-from explorer.core.files import atomic_path, check_unused, write_file
+from explorer.core.files import atomic_path, check_unused, user_path, write_file
 from explorer.core.parallel import parallel_map
 from explorer.core.progress import Progress, silent, tracked
+from explorer.dataset.card import card_text
 from explorer.dataset.embeddings import PICTURE_COLUMNS
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import LANDMARK_COLUMNS, export_problem, metadata_parts, read_metadata
@@ -86,12 +87,12 @@ LAYOUTS = {"webdataset": _webdataset, "insightface": _insightface}
 def convert(folder: str | Path, layout: str, output: str | Path, progress: Progress = silent) -> list[Path]:
     """Write `webdataset` shards or `insightface` verification pairs into a new folder, and return the files."""
     check_choice("layout", layout, LAYOUTS)
-    data_set, output = DataSetFolder(folder), Path(output)
+    data_set, output = DataSetFolder(folder), user_path(output)
     if problem := export_problem(data_set):
         raise ExplorerError(problem)
     if output.resolve().is_relative_to(data_set.path.resolve()):
         raise ExplorerError(f"{output} is inside the data set, whose readers would then find every picture twice.")
     check_unused(output)
     LAYOUTS[layout](data_set, output, progress)
-    write_file(output / data_set.card_file.name, data_set.card_file.read_bytes())
+    write_file(output / data_set.card_file.name, card_text(data_set, layout))
     return sorted(output.glob("*"))

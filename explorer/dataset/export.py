@@ -31,8 +31,7 @@ def save_plan(folder: DataSetFolder, plan: Plan) -> None:
     if is_new:
         folder.update_manifest(exported=None)
         folder.remove_results()
-        for path in (folder.metadata_file, folder.card_file, folder.croissant_file):
-            path.unlink(missing_ok=True)
+        folder.metadata_file.unlink(missing_ok=True)
     write_file(folder.subjects_file, table)
     sampled = [[*cell, count] for cell, count in sorted(plan.sampled.items())]
     folder.update_manifest(sampled=sampled, subjects_sha256=checksum)

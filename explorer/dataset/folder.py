@@ -18,6 +18,7 @@ from explorer.core.files import (
     listed_results,
     locked,
     read_versioned_json,
+    user_path,
     write_versioned_json,
 )
 from explorer.dataset.recipe import Recipe
@@ -34,7 +35,7 @@ def image_name(group: str, subject: str, file: str) -> str:
 
 class DataSetFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.work = self.path / ".work"
         # Kept out of the export proper, because it holds paths on this machine.
         self.recognizers_file = self.work / "recognizers.json"

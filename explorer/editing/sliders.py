@@ -9,10 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from explorer.core.errors import ExplorerError, explained_os_errors
 from explorer.core.files import (
-    array_bytes,
     check_portable,
+    check_replaceable,
     check_size,
     read_versioned_json,
+    user_path,
     write_file,
     write_versioned_json,
 )
@@ -21,6 +22,7 @@ from explorer.editing.space import LatentSpace
 FORMAT = 1
 LARGEST_FILE = 1_000_000
 FURTHEST = 3
+NPY_HEADER_BYTES = 320
 NAME = r"[a-z][a-z0-9_]{0,29}"
 
 
@@ -74,8 +76,11 @@ class Slider(BaseModel):
                 f"not for {space.generator} ({space.generator_sha256[:12]})."
             )
 
+    @explained_os_errors()
     def save(self, path: str | Path) -> None:
-        write_versioned_json(Path(path), self.model_dump(), FORMAT)
+        """It may replace a slider's file, and no other."""
+        check_replaceable(path := user_path(path), _is_slider)
+        write_versioned_json(path, self.model_dump(), FORMAT)
 
 
 def slider_for(space: LatentSpace, name: str, normal: np.ndarray, step: np.ndarray, **figures: float) -> Slider:
@@ -87,7 +92,7 @@ def slider_for(space: LatentSpace, name: str, normal: np.ndarray, step: np.ndarr
 
 @explained_os_errors()
 def load_slider(path: str | Path) -> Slider:
-    path = Path(path)
+    path = user_path(path)
     if path.suffix.lower() == ".npy":
         raise ExplorerError(
             f"{path} does not say which generator it is for. Import it with face-explorer slider first."
@@ -98,6 +103,13 @@ def load_slider(path: str | Path) -> Slider:
     except ValidationError as error:
         problem = error.errors()[0]
         raise ExplorerError(f"{path} is not a slider: {'.'.join(map(str, problem['loc']))} {problem['msg']}.") from None
+
+
+def _is_slider(path: Path) -> bool:
+    try:
+        return bool(load_slider(path))
+    except ExplorerError:
+        return False
 
 
 def import_npy(space: LatentSpace, name: str, path: Path) -> Slider:
@@ -114,4 +126,10 @@ def import_npy(space: LatentSpace, name: str, path: Path) -> Slider:
 
 
 def export_npy(direction: np.ndarray, path: Path) -> None:
-    write_file(path, array_bytes((direction / np.linalg.norm(direction)).astype(np.float32)[None]))
+    """The format has no room for a note, so these files are known by their header: it is padded more than NumPy's."""
+    unit = (direction / np.linalg.norm(direction)).astype("<f4")[None]
+    text = repr({"descr": "<f4", "fortran_order": False, "shape": unit.shape}).ljust(NPY_HEADER_BYTES - 11) + "\n"
+    header = np.lib.format.magic(1, 0) + len(text).to_bytes(2, "little") + text.encode()
+    content = header + unit.tobytes()
+    check_replaceable(path, lambda old: old.stat().st_size == len(content) and old.read_bytes().startswith(header))
+    write_file(path, content)
