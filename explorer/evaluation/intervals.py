@@ -1,11 +1,12 @@
 """95% intervals that take the subject, and not the comparison, as the unit of evidence.
 
-A rate's variance comes from leaving out one subject at a time. It is turned into an effective number
-of independent comparisons, from which a binomial interval follows, so the interval stays inside 0..1
-and does not vanish when no error was seen.
+A rate's lower limit is binomial, for the effective number of independent comparisons that leaving out
+one subject at a time gives. Its upper limit is the highest mean that the subjects' own rates allow by
+their empirical likelihood, which no further error can lower.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,9 +18,10 @@ from scipy.special import betaincinv, ndtri, stdtrit
 from explorer.evaluation.metrics import EVIDENCE, OperatingPoint
 
 UPPER = 0.975
-# Hard subjects are rare and easily missed, so the upper limit allows for one more than was seen: as
-# bad as the worst, and failing at least this share of its comparisons.
-HARD_SUBJECT = 0.25
+# Hard subjects, or look-alike pairs, are rare and easily missed. So the upper limit allows for one more than
+# was seen: as bad as the worst, and failing at least this share of its comparisons, or all where there are few.
+HARD, FEW = 0.5, 6
+UNBOUNDED = (-math.inf, math.inf)
 
 
 class Estimate(NamedTuple):
@@ -64,6 +66,41 @@ class Tally:
         moved = (self.sums - self.value * self.counts) / (self.total - self.counts)
         return (moved * math.sqrt(1 - 1 / self.subjects)).astype(np.float32)
 
+    @cached_property
+    def highest(self) -> float:
+        """The upper limit of a rate of errors."""
+        errors = self.value * self.total
+        if not errors < self.total:
+            return 1.0 if self.total else math.nan
+        shares = self.sums[self.counts > 0] * (self.subjects / self.counts.sum())
+        units = self.pairs or self.subjects
+        hard = min(1, max(HARD, FEW / units) * self.subjects / (self.sides * units))
+        shares = np.append(shares, max(shares.max(), self.value + hard * (1 - self.value)))
+        by_subject = _highest_mean(shares, (self.sides * ndtri(UPPER)) ** 2 / 2 / len(shares))
+        return float(np.clip(by_subject, betaincinv(errors + 1, self.total - errors, UPPER), 1))
+
+
+def _highest_mean(values: np.ndarray, budget: float) -> float:
+    """Of any weighting whose mean log-likelihood is within `budget` of the even one's.
+
+    It is the least, over every λ above the values, of λ − exp(−budget) × the geometric mean of (λ − values).
+    """
+    top, steps = values.max(), 2**16
+    below = 1 - values / top
+
+    def gaps(step: int) -> np.ndarray:
+        return below + math.exp(40 * step / steps - 30)
+
+    def shrunk_mean(gap: np.ndarray) -> float:
+        return math.exp(np.log(gap).sum() / len(gap) - budget)
+
+    def is_rising(step: int) -> bool:
+        gap = gaps(step)
+        return shrunk_mean(gap) * (1 / gap).sum() < len(gap)
+
+    gap = gaps(bisect_left(range(steps), True, key=is_rising))
+    return float(top * (1 + gap.min() - shrunk_mean(gap)))
+
 
 def _spread(influence: np.ndarray, subjects: int) -> tuple[float, float]:
     """The variance, and how much wider an interval must be because few subjects account for it."""
@@ -74,56 +111,59 @@ def _spread(influence: np.ndarray, subjects: int) -> tuple[float, float]:
     return variance, float(stdtrit(freedom, UPPER) / ndtri(UPPER))
 
 
-def _proportion(value: float, influence: np.ndarray, tally: Tally) -> Estimate:
+def _proportion(value: float, influence: np.ndarray, tally: Tally, high: float) -> Estimate:
     variance, widening = _spread(influence, tally.subjects)
     if math.isnan(variance):
         return Estimate(value, math.nan, math.nan, influence)
     # At worst, all comparisons of one subject, or of one pair, err together.
-    size, unseen = float(tally.pairs or tally.subjects), 1.0
+    size = float(tally.pairs or tally.subjects)
     if variance > 1e-24 and 0 < value < 1:
         plain = min(value * (1 - value) / variance, tally.total)
-        unseen = max(1, plain * max(float(influence.max()), HARD_SUBJECT / size))
         size = max(plain / widening**2, min(plain, size))
-    errors = value * size
-    low = betaincinv(errors, size - errors + 1, 1 - UPPER) if value > 0 else 0
-    high = betaincinv(errors + unseen, size - errors, UPPER) if value < 1 else 1
-    return Estimate(value, float(low), float(high), influence)
+    low = betaincinv(value * size, size - value * size + 1, 1 - UPPER) if value > 0 else 0
+    return Estimate(value, float(low), min(high, 1.0), influence)
 
 
 def rate(errors: Tally) -> Estimate:
-    return _proportion(errors.value, errors.influence, errors)
+    return _proportion(errors.value, errors.influence, errors, errors.highest)
 
 
-def rate_at(point: OperatingPoint, false_non_matches: Tally, false_matches: Tally) -> Estimate:
-    """An EER, or an FNMR at a target FMR, whose threshold came from the same subjects."""
-    influence = point.by_fnmr * false_non_matches.influence + point.by_fmr * false_matches.influence
-    found = _proportion(point.value, influence, false_non_matches)
-    if point.target_fmr is None or not false_matches.pairs or math.isnan(found.high):
-        return found
-    least_shown = EVIDENCE / false_matches.pairs
-    highest_fmr = max(rate(false_matches).high, least_shown)
-    if point.target_fmr**2 / highest_fmr >= least_shown:
-        return found
-    # The true threshold may lie beyond what so few pairs can show, where no variance reaches. It is found
+def _added_by_threshold(point: OperatingPoint, target_fmr: float, matched: Tally) -> float:
+    """How much higher the FNMR may be at the threshold that truly gives the target FMR."""
+    # The curve is nearly straight against the logarithm of the FMR.
+    added = point.by_fmr * matched.value * math.log(matched.highest / matched.value) if matched.value else 0
+    least_shown = EVIDENCE / (matched.pairs or 1)
+    highest_fmr = max(matched.highest, least_shown)
+    if target_fmr**2 / highest_fmr >= least_shown:
+        return added
+    # The true threshold may lie beyond what so few pairs can show, where no slope reaches. It is found
     # by giving the seen threshold the highest FMR that it may have, and the non-mated scores a normal tail.
-    reach = (point.threshold - point.non_mated_mean) * ndtri(point.target_fmr) / ndtri(min(highest_fmr, 0.49))
-    by_threshold = point.mated.under(point.non_mated_mean + reach) / point.mated.count - point.value
-    by_mated = rate(false_non_matches).high - point.value
-    return found._replace(high=float(np.clip(point.value + math.hypot(by_threshold, by_mated), found.high, 1)))
+    reach = (point.threshold - point.non_mated_mean) * ndtri(target_fmr) / ndtri(min(highest_fmr, 0.49))
+    return max(added, point.mated.under(point.non_mated_mean + reach) / point.mated.count - point.value)
 
 
-def symmetric(value: float, influence: np.ndarray, subjects: int) -> Estimate:
-    variance, widening = _spread(influence, subjects)
+def rate_at(point: OperatingPoint, missed: Tally, matched: Tally) -> Estimate:
+    """An EER, or an FNMR at a target FMR, whose threshold came from the same subjects."""
+    if point.target_fmr is None:
+        high = (missed.highest + matched.highest) / 2
+    else:
+        by_threshold = _added_by_threshold(point, point.target_fmr, matched)
+        high = point.value + math.hypot(missed.highest - missed.value, by_threshold)
+    return _proportion(point.value, point.by_fnmr * missed.influence + point.by_fmr * matched.influence, missed, high)
+
+
+def mean(scores: Tally, bounds: tuple[float, float] = UNBOUNDED) -> Estimate:
+    variance, widening = _spread(scores.influence, scores.subjects)
     margin = float(ndtri(UPPER)) * widening * math.sqrt(variance)
-    return Estimate(value, value - margin, value + margin, influence)
-
-
-def mean(scores: Tally) -> Estimate:
-    return symmetric(scores.value, scores.influence, scores.subjects)
+    value, low, high = np.clip(scores.value + np.array([0, -margin, margin]), *bounds).tolist()
+    return Estimate(value, low, high, scores.influence)
 
 
 def weighted_sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
-    """Each limit is recovered from the terms' own limits and their correlation (Zou and Donner's method)."""
+    """Each limit is recovered from the terms' own limits and their correlation (Zou and Donner's method).
+
+    So it stays inside the range of the sum wherever the terms stay inside theirs.
+    """
     signed = np.array(weights)[:, None]
     terms = signed * np.array([estimate[:3] for estimate in estimates])
     influences = signed * np.array([estimate.influence for estimate in estimates], float)
