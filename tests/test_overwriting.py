@@ -87,7 +87,7 @@ def test_what_cannot_stay_in_place_is_set_aside(built, copy):
         copy.card_file.write_bytes(content)
         write_card(copy)
         assert (copy.set_aside / f"{number}/README.md").read_bytes() == content
-        assert copy.card_file.read_text("utf-8").startswith(fresh)
+        assert copy.card_file.read_text("utf-8").startswith(fresh.rstrip() + "\n")
     copy.card_file.write_text("Only mine.\n")
     copy.croissant_file.write_text("{half")
     for write in (write_card, write_card, write_croissant):
