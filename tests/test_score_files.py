@@ -122,7 +122,70 @@ def test_a_fault_is_found_at_its_line_in_any_part_of_a_long_file(run, tmp_path, 
             assert cause in run("scores", tmp_path / "scores.csv")[2]
 
 
-def test_subjects_that_look_like_numbers_stay_apart(tmp_path):
-    (tmp_path / "scores").write_text("1.1 1.1 p 0.9\n1.1 1.10 p 0.1\n07 7 p 0.2\n")
-    figures = api.scores(tmp_path / "scores")
-    assert (figures["mated_count"], figures["subjects"]) == (1, 4)
+def table_of(tmp_path, spell, mated=False, encoding="utf-8"):
+    """`spell` gives each letter of `NAMED` its name as the enrolled and as the probe subject."""
+    rows = [f"{spell[a][0]},{spell[b][1]},{score}" + f",{int(a == b)}" * mated for a, b, score in NAMED]
+    header = "enrol_subject,probe_subject,score" + ",mated" * mated
+    (tmp_path / "scores.csv").write_text("\n".join([header, *rows]), encoding)
+    return tmp_path / "scores.csv"
+
+
+PLAIN = {letter: (letter, letter) for letter in "abcd"}
+ALIKE = [("s0", "S0"), ("3", "3.0"), ("1", "001"), ("1.1", "1.10"), ("Ann Lee", "Ann  Lee")]
+
+
+def eer_and_subjects(path, **options):
+    figures = api.scores(path, **options)
+    return figures["eer"], figures["subjects"]
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [("дуб вяз ива ель", "cp1251"), ("Léa Lèa Lêa Lëa", "cp1252"), ("王伟 李娜 张敏 刘洋", "gbk")],
+)
+def test_names_in_a_code_page_stay_apart_when_read_and_written(tmp_path, names, encoding):
+    spell = {letter: (name, name) for letter, name in zip("abcd", names.split(), strict=True)}
+    path = table_of(tmp_path, spell, encoding=encoding)
+    assert eer_and_subjects(path, write=("bob", tmp_path / "out")) == eer_and_subjects(tmp_path / "out") == (0.25, 4)
+
+
+def test_composed_and_decomposed_accents_are_one_person(tmp_path):
+    assert eer_and_subjects(table_of(tmp_path, PLAIN | {"b": ("Jos\u00e9", "Jose\u0301")})) == (0.25, 4)
+
+
+@pytest.mark.parametrize(("first", "second"), ALIKE)
+def test_near_identical_subjects_are_refused_unless_mated_settles_them(run, tmp_path, first, second):
+    one, two = PLAIN | {"b": (first, second)}, PLAIN | {"a": (first, first), "b": (second, second)}
+    for spell in (one, two):
+        status, out, error = run("scores", table_of(tmp_path, spell))
+        assert (status, out) == (1, "") and "line 3" in error and f"'{first}'" in error and f"'{second}'" in error
+        assert eer_and_subjects(table_of(tmp_path, spell, mated=True)) == (0.25, 4)
+    api.scores(table_of(tmp_path, one, mated=True), write=("bob", tmp_path / "out"))
+    assert eer_and_subjects(tmp_path / "out") == (0.25, 4)
+
+
+def test_mated_can_join_some_spellings_and_part_others(tmp_path):
+    spell = PLAIN | {"a": ("x", "x"), "b": ("X", "X"), "c": ("3", "3.0")}
+    assert eer_and_subjects(table_of(tmp_path, spell, mated=True)) == (0.25, 4)
+
+
+def test_alike_subjects_that_are_never_compared_pass_only_as_a_rare_coincidence(tmp_path):
+    path = table_of(tmp_path, PLAIN | {"a": ("xQ", "xQ"), "c": ("Xq", "Xq")}, mated=True)
+    with pytest.raises(api.ExplorerError, match="line 4: 'xQ' and 'Xq'"):
+        api.scores(path)
+    path.write_text(path.read_text() + "".join(f"\nid{number},b,0.1,0" for number in range(200)))
+    assert api.scores(path)["subjects"] == 204
+
+
+@pytest.mark.parametrize("name", ["", "nan", "???", "L\ufffda", "1.23457E+11"])
+def test_what_is_left_of_a_lost_id_is_no_person(tmp_path, name):
+    with pytest.raises(api.ExplorerError, match="line 3: a subject is missing"):
+        api.scores(table_of(tmp_path, PLAIN | dict.fromkeys("bc", (name, name))))
+
+
+def test_shared_cases(shared):
+    for case in ("clean", "cp1251"):
+        assert api.scores(shared / "cases" / f"scores-{case}.csv")["eer"] == pytest.approx(0.07)
+    for case, spellings in (("letter-case", "'S0' and 's0'"), ("float-ids", r"'0' and '0\.0'")):
+        with pytest.raises(api.ExplorerError, match=f"line 2: {spellings}"):
+            api.scores(shared / "cases" / f"scores-{case}.csv")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from decimal import Context
 
 from explorer.core.errors import ExplorerError
@@ -29,14 +29,6 @@ def loose_form(name: str) -> str:
     return PADDING.sub("", name)
 
 
-def near_identical(names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each name that has the loose form of an earlier one, after that one."""
-    earliest: dict[str, str] = {}
-    for name in names:
-        if (first := earliest.setdefault(loose_form(name), name)) != name:
-            yield first, name
-
-
 def ambiguity(first: str, second: str) -> str:
     return (
         f"'{first}' and '{second}' differ only in letter case, spacing, encoding or the form of a number. "
@@ -45,5 +37,7 @@ def ambiguity(first: str, second: str) -> str:
 
 
 def check_distinct(names: Iterable[str], where: str) -> None:
-    for pair in near_identical(names):
-        raise ExplorerError(f"{where}: {ambiguity(*pair)}")
+    earliest: dict[str, str] = {}
+    for name in names:
+        if (first := earliest.setdefault(loose_form(name), name)) != name:
+            raise ExplorerError(f"{where}: {ambiguity(first, name)}")
