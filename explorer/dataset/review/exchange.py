@@ -9,6 +9,7 @@ import pandas as pd
 
 from explorer.core.errors import ExplorerError
 from explorer.core.files import check_size, table_text
+from explorer.core.identifiers import ambiguity, canonical, loose_form
 from explorer.core.tables import find_header, read_parts
 from explorer.core.text import UNDECODED
 from explorer.dataset.folder import DataSetFolder
@@ -29,13 +30,25 @@ def as_csv(review: Review) -> bytes:
 
 
 def _entry(folder: DataSetFolder, cells: dict[str, str]) -> Entry:
-    if any(map(UNDECODED.search, cells.values())):
+    if any(UNDECODED.search(text) or "\N{REPLACEMENT CHARACTER}" in text for text in cells.values()):
         raise ExplorerError("Some letters could not be read. Save the file as CSV UTF-8.")
     cells = {name: re.sub(f"^'(?={FORMULA})", "", text) for name, text in cells.items()}
     for name in {"subject", "decision", *LABELS} & set(cells):
         cells[name] = re.sub(r"[\s-]+", "_", cells[name].lower())
     check_subject(folder, cells["subject"])
     return Entry(**cells | {"decision": cells["decision"] or UNDECIDED})
+
+
+def _spelling(reviewer: str, known: dict[str, list[str]]) -> str:
+    """A second spelling would make a second reviewer, who could not take back what the first decided.
+
+    `known` holds the reviewers so far by the loose forms of their names, and gains this one.
+    """
+    alike = known.setdefault(loose_form(reviewer), [canonical(reviewer)])
+    same = [name for name in alike if canonical(name) == canonical(reviewer)]
+    if not same:
+        raise ExplorerError(f"The reviewers {ambiguity(alike[0], reviewer)}")
+    return reviewer if reviewer in same else same[0]
 
 
 def _is_outdated(entry: Entry, by: Entry) -> bool:
@@ -56,19 +69,29 @@ def import_csv(folder: DataSetFolder, path: Path, reviewer: str = "") -> tuple[i
     known = {
         (each.subject, each.reviewer): each for entries in folder.reviews.current().entries.values() for each in entries
     }
-    new, outdated = [], 0
+    reviewers: dict[str, list[str]] = {}
+    for name in sorted({name for _, name in known}):
+        reviewers.setdefault(loose_form(name), []).append(name)
+    new, in_file, outdated = [], set(), 0
     for part in read_parts(path, layout, list(columns), []):
         for line, cells in part.rename(columns=columns).to_dict("index").items():
             try:
                 entry = _entry(folder, {"reviewer": reviewer} | cells)
+                key = entry.subject, _spelling(entry.reviewer, reviewers)
+                before = known.get(key, Entry(entry.subject, reviewer=key[1]))
+                # A column that the file lacks erases nothing.
+                merged = replace(before, **{name: getattr(entry, name) for name in {*cells} - {"time", "reviewer"}})
+                is_outdated = _is_outdated(entry, before)
+                if merged != before and key in in_file and not is_outdated and not _is_outdated(before, entry):
+                    raise ExplorerError(f"An earlier row says something else of {entry.subject}. Keep one of them.")
             except ExplorerError as error:
                 raise ExplorerError(f"{path.name}, line {line}: {error} Nothing was imported.") from None
-            before = known.get((entry.subject, entry.reviewer), Entry(entry.subject, reviewer=entry.reviewer))
-            # A column that the file lacks erases nothing.
-            merged = replace(before, **{name: getattr(entry, name) for name in cells if name != "time"})
-            if merged != before and _is_outdated(entry, before):
-                outdated += 1
-            elif merged != before:
-                new.append(replace(merged, time=entry.time))
+            if is_outdated:
+                outdated += merged != before
+                continue
+            in_file.add(key)
+            known[key] = replace(merged, time=entry.time)
+            if merged != before:
+                new.append(known[key])
     folder.reviews.record(new)
     return len(new), outdated
