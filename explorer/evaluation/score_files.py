@@ -113,10 +113,8 @@ def _pyeer_file(opening: score_lists.Opening, has_pictures: bool, failures: bool
     path, count = opening.path, score_lists.scores_a_line(opening)
     # Whatever stands before the score is read too, so that a line that lacks its score is not taken for blank.
     ids = (PICTURES[: 1 + has_pictures] + [""] * opening.rows.shape[1])[: opening.rows.shape[1] - count]
-    parts = (
-        score_lists.without_summary(path, part)
-        for part in _parts(path, opening.layout(ids + ["score"] * count), failures)
-    )
+    layout = opening.layout(ids + ["score"] * count)
+    parts = (score_lists.without_summary(path, part) for part in _parts(path, layout, failures))
     table = _joined(path, parts if has_pictures else (part[["score"]] for part in parts))
     if opening.heading == "count":
         return _from_histogram(opening, table["score"])

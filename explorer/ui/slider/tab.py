@@ -1,4 +1,4 @@
-"""The New slider tab. `teach.js` runs it against these routes."""
+"""The New slider tab. `tab.js` runs it against these routes."""
 
 from typing import Any, Literal
 
@@ -28,7 +28,7 @@ def teach_routes(workspace: Workspace) -> list[Route]:
     def picture(w: Any) -> str:
         return pictures.jpeg_uri(workspace.editor.generator.draft(w), 90)
 
-    def lesson(request: Request, body: bytes) -> dict[str, Any]:
+    def next_round(request: Request, body: bytes) -> dict[str, Any]:
         found = MarkedSlider(trainer, workspace.sliders_folder, request.query_params.get("name", ""))
         slider = found.mark(MARKS.validate_json(body))
         marks, seeds = found.marks(), found.offered(OFFERED)
@@ -47,4 +47,4 @@ def teach_routes(workspace: Workspace) -> list[Route]:
             "file": str(found.slider_file),
         }
 
-    return [endpoint("POST", "/teach", lesson)]
+    return [endpoint("POST", "/teach", next_round)]
