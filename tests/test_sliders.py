@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from explorer import api
 from explorer.dataset.folder import DataSetFolder
@@ -15,24 +16,32 @@ GLASSES = CHANNELS.index("glasses")
 
 
 @pytest.fixture(scope="module")
-def lesson(editor, tmp_path_factory):
-    lesson = MarkedSlider(SliderTrainer(editor), tmp_path_factory.mktemp("sliders"), "glasses")
+def marked(editor, tmp_path_factory):
+    marked = MarkedSlider(SliderTrainer(editor), tmp_path_factory.mktemp("sliders"), "glasses")
     for _ in range(5):
-        lesson.mark({seed: editor.original(seed).shot.attributes[GLASSES] > 3 for seed in lesson.offered(12)})
-    return lesson
+        marked.mark({seed: editor.original(seed).shot.attributes[GLASSES] > 3 for seed in marked.offered(12)})
+    return marked
 
 
 @pytest.fixture(scope="module")
-def glasses(lesson):
-    return api.load_slider(lesson.slider_file)
+def glasses(marked):
+    return api.load_slider(marked.slider_file)
 
 
-def test_sixty_marks_give_a_slider_that_works_on_new_people(editor, lesson, glasses):
+def has_bridge(face):
+    """Whether a sharp edge crosses the top of the nose, as a frame does. No model is asked."""
+    grey = np.asarray(Image.fromarray(face.shot.image).convert("L").resize((128, 128)), float)
+    return np.abs(np.diff(grey[50:68, 60:68].mean(axis=1))).max() > 20
+
+
+def test_sixty_marks_give_a_slider_that_works_on_new_people(editor, marked, glasses):
     # Glasses are on a sixth of all faces, so the offered ones were not random.
-    assert glasses.examples == 60 and lesson.marks()[12:].mean() > 0.25
+    assert glasses.examples == 60 and marked.marks()[12:].mean() > 0.25
     bare = [face for face in map(editor.original, range(5000, 5014)) if face.shot.attributes[GLASSES] < 1.5]
     edited = [editor.edit(face, api.Settings(sliders={glasses: 1})) for face in bare]
     assert np.mean([face.shot.attributes[GLASSES] > 3 for face in edited]) >= 0.7
+    # The occlusion detector marked the examples, so the pixels have to agree with it.
+    assert not any(map(has_bridge, bare)) and np.mean(list(map(has_bridge, edited))) >= 0.7
     assert (
         np.median(
             [abs(age_of(a.shot.attributes) - age_of(b.shot.attributes)) for a, b in zip(bare, edited, strict=True)]
@@ -54,19 +63,38 @@ def test_a_held_boundary_is_not_crossed_by_other_edits(editor, glasses, method):
     assert drifts[1] < 0.02 < drifts[0] / 3
 
 
-def test_a_table_of_scores_gives_the_same_slider_however_it_was_saved(editor, lesson, glasses, tmp_path, run):
-    marks = lesson.marks()[::-1]
+def test_a_table_of_scores_gives_the_same_slider_however_it_was_saved(editor, marked, glasses, tmp_path, run):
+    marks = marked.marks()[::-1]
     rows = [f"{seed};{'Yes' if score else 'NO'};é" for seed, score in marks.items()]
     (tmp_path / "marks.csv").write_text("\r\n".join(["My marks", "Seed;Score;Note", *rows, ";;"]), encoding="utf-16")
     assert run("slider", tmp_path / "marks.csv", "-o", tmp_path / "glasses.json")[0] == 0
     assert np.allclose(api.load_slider(tmp_path / "glasses.json").vectors, glasses.vectors, atol=1e-4)
     assert "already exists" in run("slider", tmp_path / "marks.csv", "-o", tmp_path / "glasses.json")[2]
-    for text, cause in {"1,1\n1,0": "two different", "1.5,1": "whole number", "1,maybe": "line 2"}.items():
-        (tmp_path / "bad.csv").write_text(f"seed,score\n{text}\n")
-        with pytest.raises(api.ExplorerError, match=cause):
-            read_marks(tmp_path / "bad.csv")
     with pytest.raises(api.ExplorerError, match="at least 3"):
         api.make_slider(editor, "none", dict.fromkeys(range(20), 0))
+
+
+def test_seeds_are_numbers_however_they_are_written(tmp_path):
+    (tmp_path / "marks.csv").write_text(",seed,score\n0,001,1\n1,1.0,yes\n2,4.000000001e+09,0\n")
+    assert read_marks(tmp_path / "marks.csv").to_dict() == {1: 1, 4_000_000_001: 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("\n1;1\n001;0", "line 3: seed 1 has two different"),
+        ("\n1.5;1", "whole number"),
+        ("\n;1", "whole number"),
+        ("\n1;maybe", "line 2"),
+        ("\n12;1\n2,000;0", "line 3: .* thousands"),
+        ("\n12;1\n2.000;0", "line 3: .* thousands"),
+        (";score\n1;1;0", "one named score"),
+    ],
+)
+def test_marks_that_could_be_misread_are_refused(tmp_path, text, cause):
+    (tmp_path / "marks.csv").write_text(f"seed;score{text}\n")
+    with pytest.raises(api.ExplorerError, match=cause):
+        read_marks(tmp_path / "marks.csv")
 
 
 def test_interfacegans_boundaries_go_out_and_come_in(editor, tmp_path, run):

@@ -23,7 +23,7 @@ ATTRIBUTE_WEIGHT, SOFTNESS = 0.7, 10
 FOLDS = 5
 # Of graded scores, the highest and lowest such share are the examples.
 EXTREME_SHARE = 0.3
-# A slider leaves every reading alone, but those that it correlates with so strongly that it is about them.
+# A slider leaves every attribute alone, but those that it correlates with so strongly that it is about them.
 ABOUT, LEEWAY = 0.7, 0.05
 # An amount of 1 raises the evidence by this many of the crowd's standard deviations.
 REACH = 3
@@ -35,21 +35,19 @@ ANSWERS = {"yes": "1", "true": "1", "for": "1", "no": "0", "false": "0", "agains
 def read_marks(path: Path) -> pd.Series:
     """Scores by seed, NaN where one is left empty."""
     check_size(path, path.stat().st_size, LARGEST_LIST)
-    if (layout := find_header(path, lambda names: {"seed", "score"} <= set(names))) is None:
-        raise ExplorerError(f"{path} needs a header with the columns seed and score.")
+    if (layout := find_header(path, lambda names: names.count("seed") == names.count("score") == 1)) is None:
+        raise ExplorerError(f"{path} needs a header with one column named seed and one named score.")
     seed, score = map(layout.names.index, ("seed", "score"))
     parts = [pd.DataFrame(columns=[score, seed])]
-    for part in read_parts(path, layout, [score], [seed]):
+    for part in read_parts(path, layout, [score, seed], []):
         parts.append(part)
         if sum(map(len, parts)) > MOST_EXAMPLES:
             raise ExplorerError(f"{path} has more than the limit of {MOST_EXAMPLES:,} rows.")
     rows = pd.concat(parts)
-    seeds = numbers(path, "the seed", rows[seed].infer_objects())
-    refuse_any(
-        path,
-        ~seeds.between(0, LARGEST_SEED) | (seeds % 1 != 0),
-        f"a seed is a whole number up to {LARGEST_SEED}.".format,
-    )
+    written = rows[seed].astype(str)
+    seeds, is_grouped = numbers(path, "the seed", written), written.str.fullmatch(r"[1-9]\d{0,2}[.,]000")
+    is_wrong = ~seeds.between(0, LARGEST_SEED) | (seeds % 1 != 0) | (is_grouped & written.str.isdigit().any())
+    refuse_any(path, is_wrong, f"a seed is a whole number up to {LARGEST_SEED}, with no mark between its thousands.")
     scores = numbers(path, "the score", rows[score].astype(str).str.lower().replace(ANSWERS)).replace(-np.inf, np.nan)
     marks = pd.DataFrame({"seed": seeds.astype(int), "score": scores}).drop_duplicates()
     refuse_any(path, marks["seed"].duplicated(), lambda line: f"seed {marks['seed'][line]} has two different scores.")
@@ -147,7 +145,7 @@ class MarkedSlider:
 
     def mark(self, marks: Mapping[int, float | None]) -> Slider | None:
         """Adds to the marks, and learns the slider again once there are enough."""
-        with locked(self.slider_file.parent, "lesson"):
+        with locked(self.slider_file.parent, "slider training"):
             if self.slider_file.exists() and not self._marks_file.exists():
                 raise ExplorerError(f"The slider {self._name} was not made from marks here. Choose another name.")
             scores = pd.Series(self.marks().to_dict() | dict(marks), dtype=float)
