@@ -21,6 +21,8 @@ ALIKE = [
     ("Ann Lee", "Ann\u00a0Lee"),
     ("Ann Lee", "Ann_Lee"),
     ("Ann", "\ufeffAnn"),
+    ("Ann", "Ann\x00"),
+    ("Ann", "\x1b[32mAnn\x1b[0m"),
     ("Jos\u00e9", "Jose\u0301"),
     ("José", r"Jos\xe9"),
     (r"\xe4\xf3\xe1", r"\xc4\xf3\xe1"),

@@ -68,6 +68,7 @@ NAMED = [(*people, score) for people, (score, _) in zip(PEOPLE, ROWS, strict=Tru
 BOB = {
     "csv": "probe_subject_id,bio_ref_subject_id,score\n" + "".join(f"{a},{b},{score}\n" for a, b, score in NAMED),
     "typed header": "Enrol Subject;Probe Subject;Score\n" + "".join(f"{a};{b};{score}\n" for a, b, score in NAMED),
+    "blank rows": "enrol_subject,probe_subject,score\n" + "".join(f"{a},{b},{score}\n,,\n\n" for a, b, score in NAMED),
     "four columns": "# A comment\n" + "".join(f"{a} {b}  {b}/1 {score}\n" for a, b, score in NAMED),
     "five columns": "".join(f"{a} {a}/0 {b} {b}/1 {score}\n" for a, b, score in NAMED),
     "two columns": "".join(f"{2 * mated - 1}\t{score}\n" for score, mated in ROWS),

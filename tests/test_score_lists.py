@@ -85,6 +85,7 @@ def test_every_score_is_read_and_nothing_else(tmp_path, form, scores):
         (lambda scores: after("{} ", scores) + "Mean 0.5\n", FRACTIONS, "line 121"),
         (lambda scores: wrapped(scores, 10) + "0.1 0.2 high\n", FRACTIONS, "line 13: score should be a number"),
         (lambda scores: wrapped(scores, 1) + "#N/A\n", FRACTIONS, "line 121: score should be a number"),
+        (lambda scores: "score\n#DIV/0!\n" + wrapped(scores, 1), FRACTIONS, "line 2: score should be a number"),
         (lambda scores: wrapped(np.tile(scores, 300), 10**6, ","), FRACTIONS, "line 1: .* limit of 200,000"),
         (lambda scores: "score quality\n" + after("{} ", scores), FRACTIONS, "with its score last"),
     ],

@@ -10,7 +10,8 @@ from explorer.core.text import UNDECODED
 
 # An exponent needs its sign, or hexadecimal ids such as 10e4 would be numbers.
 NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]\d\d)?", re.ASCII)
-PADDING = re.compile(r"(?<!\d)0+(?=\d+$)|[\u00ad\u200b-\u200f\ufeff]")
+PADDING = re.compile(r"(?<!\d)0+(?=\d+$)")
+UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u00ad\u200b-\u200f\ufeff]")
 EXACT = Context(prec=1000)
 
 
@@ -22,7 +23,7 @@ def canonical(name: str) -> str:
 def loose_form(name: str) -> str:
     """What is left of a name without its letter case, its spacing and the form of its number."""
     # Most code pages put their capitals where Latin-1 does.
-    name = UNDECODED.sub(lambda byte: chr(int(byte[1], 16)), name)
+    name = UNDECODED.sub(lambda byte: chr(int(byte[1], 16)), UNSEEN.sub("", name))
     name = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
     if NUMBER.fullmatch(name):
         return str(EXACT.create_decimal(name.replace(",", ".")).normalize(EXACT))
@@ -30,8 +31,9 @@ def loose_form(name: str) -> str:
 
 
 def ambiguity(first: str, second: str) -> str:
+    first, second = (f"'{name}'" if name.isprintable() else repr(name) for name in (first, second))
     return (
-        f"'{first}' and '{second}' differ only in letter case, spacing, encoding or the form of a number. "
+        f"{first} and {second} differ only in letter case, spacing, encoding or the form of a number. "
         "If they are one person, use one spelling. If they are two, rename one."
     )
 

@@ -97,7 +97,10 @@ def read_parts(path: Path, layout: Layout, text: list[int], numeric: list[int]) 
                     part[column] = _stripped(part[column])
                 refuse_any(path, part[spare] != "", "the rows have different lengths.")
                 is_blank = part[numeric].isna().all(axis=1) & (part[text] == "").all(axis=1)
-                yield part.loc[~is_blank, text + numeric]
+                part = part.loc[~is_blank, text + numeric]
+                for column in text if is_blank.any() else ():
+                    part[column] = part[column].cat.remove_unused_categories()
+                yield part
         except pd.errors.ParserError as error:
             line = re.search(r"in line (\d+)", str(error))
             where = f", line {int(line[1]) + layout.skipped}" if line else ""

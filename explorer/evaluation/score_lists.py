@@ -14,6 +14,8 @@ from explorer.core.tables import FAILURE_WORDS, LONGEST_LINE, SPACES, Layout, ce
 SAMPLE_LINES = 200
 SCORE = re.compile(r"[-−+]?(\d*[.,]?\d+\.?(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 HEADING = re.compile(r"(score|similarity|distance|count|^x|\W\Wx)s?\W*$", re.IGNORECASE)
+# A spreadsheet's errors begin as comments do.
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")
 NO_TITLE = re.compile(r"^[-\d\s.,;]+$|[\s,;]-?\d*[.,]\d+\s*$|\de[-+]\d")
 # Fewer numbers on a line may as well be ids, or the scores of several systems.
 FEWEST_A_LINE = 5
@@ -63,7 +65,7 @@ def _separator(lines: list[str]) -> str | None:
     # An index before whole scores looks like decimal commas.
     starts = [line.partition(",")[0] for line in lines[1:]]
     counts_up = len(starts) > 2 and any(starts == [str(at + first) for at in range(len(starts))] for first in range(3))
-    for line in lines[1:] or lines:
+    for line in lines[1:] + lines[:1]:
         is_decimal = re.search(r"(^|\s)[-−+]?\d+,\d+([eE]\S+)?\s*$", line) and not counts_up
         for separator in [each for each in ";," if each in line and not (each == "," and is_decimal)] + [SPACES]:
             if SCORE.fullmatch(["", *filter(None, cells(line, separator))][-1]):
@@ -74,7 +76,7 @@ def _separator(lines: list[str]) -> str | None:
 def read_opening(path: Path) -> Opening | None:
     """Nothing unless the first line below any comments and heading ends in a score."""
     lines = pd.Series(first_lines(path, SAMPLE_LINES), range(1, SAMPLE_LINES + 1), object)
-    lines = lines[lines.str.contains(r"[^\s,;]") & ~lines.str.match("#(?!N/A)")]
+    lines = lines[lines.str.contains(r"[^\s,;]") & ~lines.str.match(COMMENT)]
     heading = ""
     for number, line in lines.iloc[:FEW_LINES].items():
         if found := HEADING.search(line):
