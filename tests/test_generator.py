@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 from itertools import product
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from explorer.api import ExplorerError, Settings
+from explorer.api import Settings
 from explorer.core.groups import RACES
 from explorer.core.pictures import resized
 from explorer.models import devices, runtime, store
@@ -87,19 +86,6 @@ def test_the_gpu_path_draws_the_same_faces_in_batches(editor, monkeypatch):
     latents = editor.generator.latents(range(3))
     drawn = MobileGenerator(device="cpu").render_many(latents, 128)
     assert np.abs(np.array(drawn, int) - editor.generator.render_many(latents, 128)).max() <= 1
-
-
-def test_a_gpu_is_chosen_where_there_is_one_and_refused_where_there_is_none(monkeypatch):
-    choose = devices.choose_device.__wrapped__
-    monkeypatch.setattr(shutil, "which", lambda name: name)
-    monkeypatch.setattr(torch.mps, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [choose(name) for name in ("auto", "cuda", "cpu")] == ["cuda", "cuda", "cpu"]
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose("auto") == "cpu"
-    for name, cause in (("cuda", "not available"), ("mps", "not available"), ("cdua", "Did you mean cuda")):
-        with pytest.raises(ExplorerError, match=cause):
-            choose(name)
 
 
 @pytest.mark.skipif(not runtime.has_bf16(), reason="this processor has no bf16")

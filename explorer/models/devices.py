@@ -3,6 +3,7 @@
 import functools
 import platform
 import shutil
+import sys
 import threading
 from typing import TYPE_CHECKING
 
@@ -24,15 +25,41 @@ def _is_present(gpu: str) -> bool:
     return getattr(torch, gpu).is_available()
 
 
+def _fault_of(gpu: str) -> str:
+    """Empty if it draws a small picture as the CPU does. torch also sees GPUs that its build has no code for."""
+    import torch
+    from torch import nn
+
+    with torch.random.fork_rng(devices=[]):
+        layers = nn.Linear(16, 16), nn.Conv2d(8, 8, 3), nn.LeakyReLU(), nn.ConvTranspose2d(8, 4, 2, 2, groups=4)
+    module, given = nn.Sequential(*layers), np.random.default_rng(0).normal(size=(2, 8, 16, 16)).astype(np.float32)
+    expected = TorchNetwork(module, CPU)(given)
+    try:
+        found = TorchNetwork(module, gpu)(given)
+    except Exception as error:  # Each backend has errors of its own.
+        return (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
+    return "" if np.allclose(found, expected, atol=1e-2) else "its trial picture differs from the CPU's"
+
+
 @functools.cache
 def choose_device(name: str) -> str:
     check_choice("device", name, ("auto", CPU, *GPUS))
     if name == "auto":
         # Asking torch means importing it, which takes seconds, so it is asked only where a GPU is likely.
         likely = {"cuda": shutil.which("nvidia-smi"), "mps": platform.system() == "Darwin"}
-        return next((gpu for gpu in GPUS if likely[gpu] and _is_present(gpu)), CPU)
+        gpu = next((gpu for gpu in GPUS if likely[gpu] and _is_present(gpu)), CPU)
+        try:
+            return choose_device(gpu)
+        except ExplorerError as error:
+            print(f"{error} The CPU is used instead.", file=sys.stderr)
+            return CPU
     if name != CPU and not _is_present(name):
-        raise ExplorerError(f"The device {name} is not available to this installation of torch. Use auto or cpu.")
+        raise ExplorerError(
+            f"The device {name} is not available to this installation of torch. "
+            "Use auto or cpu, or install a build of torch for your GPU."
+        )
+    if name != CPU and (fault := _fault_of(name)):
+        raise ExplorerError(f"This installation of torch cannot run on the device {name}: {fault}.")
     return name
 
 
