@@ -10,7 +10,10 @@ from explorer.api import ExplorerError, Settings
 from explorer.core.files import sha256
 from explorer.models import store
 from explorer.models.analysis.alignment import TEMPLATE, similarity_transform, transform_points
-from explorer.models.recognition.recognizer import BUILT_IN, built_in_path, load_recognizer, load_recorded
+from explorer.models.recognition.loading import load_recognizer, load_recorded
+from explorer.models.recognition.recognizer import BUILT_IN, built_in_path
+
+CROP = np.random.default_rng(1).integers(256, size=(112, 112, 3), dtype=np.uint8)
 
 
 def write_model(path, scales_itself=False, seed=0, batch="N"):
@@ -34,14 +37,32 @@ def write_model(path, scales_itself=False, seed=0, batch="N"):
     return weight
 
 
-@pytest.mark.parametrize(("scales_itself", "batch"), [(False, "N"), (True, "N"), (False, 1)])
+def with_external_weights(path):
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location=f"{path.name}.data")
+    return path
+
+
+def write_flattening(path, kind=onnx.TensorProto.FLOAT, batch="N", shape=(0, -1), step=("Add", 0.0)):
+    """Its embedding is its input after one step of arithmetic."""
+    nodes = [
+        helper.make_node("Cast", ["x"], ["floats"], to=onnx.TensorProto.FLOAT),
+        helper.make_node(step[0], ["floats", "by"], ["moved"]),
+        helper.make_node("Reshape", ["moved", "shape"], ["y"]),
+    ]
+    ports = [helper.make_tensor_value_info("x", kind, [batch, 3, 112, 112])], [onnx.ValueInfoProto(name="y")]
+    constants = [numpy_helper.from_array(np.int64(shape), "shape"), numpy_helper.from_array(np.float32(step[1]), "by")]
+    graph = helper.make_graph(nodes, "model", *ports, constants)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]), path)
+    return path
+
+
+@pytest.mark.parametrize(("scales_itself", "batch"), [(False, "N"), (True, "N"), (False, 1), (False, 4)])
 def test_any_onnx_file_gets_rgb_in_its_own_scale(tmp_path, scales_itself, batch):
     weight = write_model(tmp_path / "mine.onnx", scales_itself, batch=batch)
-    crop = np.random.default_rng(1).integers(256, size=(112, 112, 3), dtype=np.uint8)
-    expected = np.einsum("ochw,hwc->o", weight, (crop - 127.5) / 127.5)
+    expected = np.einsum("ochw,hwc->o", weight, (CROP - 127.5) / 127.5)
     recognizer = load_recognizer(str(tmp_path))
     assert recognizer.name == "mine"
-    assert recognizer.embed(crop) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
+    assert recognizer.embed(CROP) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
 
 
 def test_a_file_cannot_borrow_a_known_name_or_be_a_formula(tmp_path):
@@ -111,10 +132,9 @@ def test_the_dropout_passes_scatter_around_the_embedding(editor):
 )
 def test_stated_preprocessing_is_applied_recorded_and_cached_apart(tmp_path, stated, prepare):
     weight = write_model(tmp_path / "mine.onnx")
-    crop = np.random.default_rng(1).integers(256, size=(112, 112, 3), dtype=np.uint8)
-    expected = np.einsum("ochw,hwc->o", weight, prepare(crop))
+    expected = np.einsum("ochw,hwc->o", weight, prepare(CROP))
     plain, recognizer = (load_recognizer(f"{tmp_path / 'mine.onnx'}{suffix}") for suffix in ("", stated))
-    assert load_recorded(recognizer.record).embed(crop) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
+    assert load_recorded(recognizer.record).embed(CROP) == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
     assert recognizer.fingerprint != plain.fingerprint and recognizer.name != plain.name
 
 
@@ -138,3 +158,82 @@ def test_a_known_model_is_known_by_its_hash_whatever_its_file_is_called(tmp_path
     monkeypatch.setitem(store.DOWNLOADS, "sface", store.Download("", sha256(tmp_path / "glintr100.onnx"), ""))
     recognizer = load_recognizer(str(tmp_path))
     assert (recognizer.name, recognizer.preprocessing) == ("sface", ("rgb", "0..255"))
+
+
+def test_a_model_is_identified_by_its_weights_too(tmp_path):
+    old, new = tmp_path / "old/model.onnx", tmp_path / "new/model.onnx"
+    for seed, path in enumerate((old, new)):
+        path.parent.mkdir()
+        write_model(path, seed=seed)
+        whole = load_recognizer(path)
+        assert whole.sha256 == whole.fingerprint == sha256(path)
+        assert np.array_equal(load_recognizer(with_external_weights(path)).features(CROP), whole.features(CROP))
+    first, second = map(load_recognizer, (old, new))
+    assert sha256(old) == sha256(new) and first.sha256 != second.sha256 and first.fingerprint != second.fingerprint
+    assert load_recorded(first.record | {"sha256": sha256(old)}).fingerprint == first.fingerprint
+    shutil.copy(f"{new}.data", old.parent)
+    with pytest.raises(ExplorerError, match="has changed"):
+        load_recorded(first.record)
+
+
+def test_weights_that_are_missing_cut_off_or_elsewhere_are_named(tmp_path):
+    path, weights = tmp_path / "model/mine.onnx", tmp_path / "model/mine.onnx.data"
+    path.parent.mkdir()
+    write_model(path)
+    outside = shutil.copy(f"{with_external_weights(path)}.data", tmp_path / "outside.data")
+    weights.write_bytes(weights.read_bytes()[:1000])
+    with pytest.raises(ExplorerError, match=r"weights file.*cut off"):
+        load_recognizer(path)
+    weights.unlink()
+    with pytest.raises(ExplorerError, match=r"mine\.onnx\.data, which is missing"):
+        load_recognizer(path)
+    weights.symlink_to(outside)
+    model = onnx.load(path, load_external_data=False)
+    for location in (weights.name, "../outside.data", str(outside), r"..\outside.data"):
+        model.graph.initializer[0].external_data[0].value = location
+        path.write_bytes(model.SerializeToString())
+        with pytest.raises(ExplorerError, match=r"outside .* own folder"):
+            load_recognizer(path)
+
+
+@pytest.mark.parametrize("kind", ["UINT8", "INT32", "INT64", "FLOAT16", "BFLOAT16", "DOUBLE"])
+def test_an_input_of_any_number_type_gets_the_picture(tmp_path, kind):
+    path = write_flattening(tmp_path / "mine.onnx", getattr(onnx.TensorProto, kind))
+    recognizer, pixels = load_recognizer(path), CROP.transpose(2, 0, 1).ravel()
+    assert np.abs(recognizer.features(CROP) - (pixels if "INT" in kind else pixels / 127.5 - 1)).max() < 0.01
+    assert (recognizer.fingerprint == sha256(path)) == ("INT" not in kind)
+
+
+@pytest.mark.parametrize(("kind", "stated"), [("UINT8", ":0..1"), ("INT8", "")])
+def test_integers_that_cannot_hold_the_scale_are_refused(tmp_path, kind, stated):
+    with pytest.raises(ExplorerError, match="cannot hold the scale"):
+        load_recognizer(f"{write_flattening(tmp_path / 'mine.onnx', getattr(onnx.TensorProto, kind))}{stated}")
+
+
+@pytest.mark.parametrize("shape", [(4, -1), (4, 3 * 112 * 112), (0, -1)])
+def test_a_fixed_batch_gives_one_pictures_embedding(tmp_path, shape):
+    recognizer = load_recognizer(f"{write_flattening(tmp_path / 'mine.onnx', batch=4, shape=shape)}:0..255")
+    assert np.array_equal(recognizer.features(CROP), CROP.transpose(2, 0, 1).ravel())
+
+
+@pytest.mark.parametrize(
+    ("step", "low", "high"), [(("Div", 255), 0, 1), (("Mul", 1 / 127.5), 0, 2), (("Mul", 3), -3, 3)]
+)
+def test_a_model_that_shrinks_its_own_input_gets_bytes(tmp_path, step, low, high):
+    recognizer = load_recognizer(write_flattening(tmp_path / "mine.onnx", step=step))
+    assert np.percentile(recognizer.features(CROP), [0, 100]) == pytest.approx([low, high])
+    assert (recognizer.fingerprint == recognizer.sha256) == (low < 0)
+
+
+def test_a_model_that_sees_no_difference_between_pictures_is_refused(tmp_path):
+    path = write_flattening(tmp_path / "mine.onnx", step=("Add", -127.5))
+    with pytest.raises(ExplorerError, match="every picture the same embedding with :rgb:-1"):
+        load_recognizer(path)
+    assert load_recognizer(f"{path}:0..255").name == "mine_0..255"
+
+
+def test_a_folder_gives_the_recogniser_of_an_insightface_pack(tmp_path):
+    for name in ("det_10g.onnx", "w600k_r50.onnx"):
+        write_model(tmp_path / name)
+    (tmp_path / "backbone.pt").touch()
+    assert load_recognizer(tmp_path).source == str(tmp_path / "w600k_r50.onnx")

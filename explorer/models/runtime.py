@@ -52,7 +52,10 @@ def read_graph(path: Path) -> ov.Model:
     try:
         return core().read_model(path)
     except RuntimeError as error:
-        raise ExplorerError(f"{path} is damaged or is not an ONNX model.") from error
+        cause = (
+            "has a weights file that is cut off" if "external" in str(error) else "is damaged or is not an ONNX model"
+        )
+        raise ExplorerError(f"{path} {cause}.") from error
 
 
 def read_zipped_graph(archive_path: Path, stem: str = "graph") -> ov.Model:

@@ -1,6 +1,7 @@
 """A folder of data sets, studies and sliders, and the models that the app uses for them."""
 
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from explorer.editing.editor import Editor
 from explorer.editing.sliders import NAME, Slider, load_slider
 from explorer.models.generators.config import GeneratorConfig
 from explorer.models.recognition.loading import load_recognizer, load_recorded
+from explorer.models.recognition.recognizer import BUILT_IN
 from explorer.studies.ageing.folder import StudyFolder
 from explorer.studies.children import study
 
@@ -36,7 +38,7 @@ def _newest_first(paths: list[Path]) -> list[str]:
 
 
 class Workspace:
-    """Its models are chosen when it is first opened, and change only when others are named."""
+    """Its models are chosen when it is first opened, and change only when others are named or a fallback ends."""
 
     def __init__(
         self, path: Path | None = None, recognizer: str | None = None, config: GeneratorConfig | None = None
@@ -44,8 +46,18 @@ class Workspace:
         self.path, config = (path or Path("~/face-explorer")).expanduser().absolute(), config or GeneratorConfig()
         record_file = self.path / RECORD
         record = read_versioned_json(record_file, FORMAT) if record_file.exists() else {}
-        is_named = recognizer or not record.get("recognizer")
-        self.recognizer = load_recognizer(recognizer) if is_named else load_recorded(record["recognizer"])
+        stored = record.get("recognizer") or {}
+        # Version 0.2.2 stored a fallback as it stored a choice.
+        is_settled = stored.get("chosen") or stored.get("source", BUILT_IN) != BUILT_IN
+        self.recognizer = (
+            load_recorded(stored) if is_settled and not recognizer else load_recognizer(recognizer or None)
+        )
+        if record and not (is_settled or recognizer or self.recognizer.is_fallback):
+            print(
+                f"New work in this workspace now uses {self.recognizer.name}, and existing work keeps its recogniser. "
+                f"To go back, start with --recognizer {BUILT_IN}.",
+                file=sys.stderr,
+            )
         last = {} if config.generator else record.get("generator", {})
         config = GeneratorConfig(
             config.generator or last.get("source"), config.boundaries or last.get("boundaries"), config.device
@@ -59,9 +71,9 @@ class Workspace:
         generator = {name: getattr(editor.generator, name) for name in ("name", "sha256", "source")}
         models = {
             "generator": generator | {"boundaries": editor.config.boundaries},
-            "recognizer": self.recognizer.record,
+            "recognizer": self.recognizer.record and self.recognizer.record | {"chosen": True},
         }
-        if is_named or record["generator"] != models["generator"]:
+        if models != record:
             write_versioned_json(record_file, models, FORMAT)
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from explorer.core.errors import ExplorerError, suggestion
+from explorer.core.errors import ExplorerError
 from explorer.models import store
 from explorer.models.recognition import iresnet
 from explorer.models.recognition.function import Function, FunctionRecognizer
@@ -30,38 +30,21 @@ NamedRecognizer = str | Path | NamedFunction
 AnyRecognizer = Recognizer | FunctionRecognizer
 
 
-def _model_file(path: Path) -> Path:
-    if path.is_dir():
-        files = sorted(file for file in path.iterdir() if file.name[0] != ".")
-        graphs = [file for file in files if file.suffix.lower() == ".onnx"]
-        checkpoints = [file for file in files if file.suffix.lower() in iresnet.SUFFIXES]
-        # An InsightFace pack also holds its detector and attribute models.
-        files = [file for file in graphs if file.stem in PACKS.values()] or graphs or checkpoints
-        if len(files) != 1:
-            raise ExplorerError(f"{path} holds {len(files)} model files. Name the recogniser's own file.")
-        return files[0]
-    if not path.exists():
-        raise ExplorerError(
-            f"The recogniser {str(path)!r} is neither a file nor a known name. "
-            f"{suggestion(str(path), (BUILT_IN, *DOWNLOADED, *PACKS))} "
-            f"A file may be followed by :{', :'.join((*COLOURS, *SCALES))}."
-        )
-    return path
-
-
 def _load_model(model: str, parallel: bool) -> Recognizer:
     place, stated = split_stated(model)
-    suffix = model.removeprefix(place)
     if place == BUILT_IN:
-        path = built_in_path()
-    elif place in DOWNLOADED or place in PACKS:
-        path = store.fetch(PACKS.get(place, place))
-    elif place.startswith("hf://"):
-        path = store.fetch_from_hub(place)
+        path, source = built_in_path(), place
     else:
-        path = _model_file(Path(place).expanduser()).absolute()
-        place = str(path)
-    return Recognizer(path, place + suffix, stated, parallel)
+        path, source = store.locate(
+            "recogniser",
+            PACKS.get(place, place),
+            (BUILT_IN, *DOWNLOADED, *PACKS),
+            (".onnx", *iresnet.SUFFIXES),
+            # An InsightFace pack also holds its detector and attribute models.
+            preferred=(r".*\.onnx", rf"({'|'.join(PACKS.values())})\.onnx"),
+            advice=f" A file may be followed by :{', :'.join((*COLOURS, *SCALES))}.",
+        )
+    return Recognizer(path, source + model.removeprefix(place), stated, parallel)
 
 
 def _load_default(parallel: bool) -> Recognizer:
@@ -94,7 +77,8 @@ def load_recognizer(named: NamedRecognizer | None = None, parallel: bool = False
 def load_recorded(record: dict[str, str], parallel: bool = False) -> Recognizer:
     """The very model that was used before, or a refusal."""
     recognizer = load_recognizer(record["source"], parallel)
-    if recognizer.sha256 != record["sha256"]:
+    # Version 0.2.2 recorded the hash of the graph's file alone.
+    if record["sha256"] not in (recognizer.sha256, recognizer.file_sha256):
         raise ExplorerError(
             f"The recogniser {record['source']} has changed since it was last used here. "
             "Name it with --recognizer to use it as it is now."

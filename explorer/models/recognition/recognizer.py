@@ -6,7 +6,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from explorer.core.errors import ExplorerError
@@ -14,23 +13,25 @@ from explorer.core.files import sha256
 from explorer.core.parallel import Item, Result, parallel_map
 from explorer.core.text import safe_name
 from explorer.models import store
-from explorer.models.analysis.alignment import CROP_SIZE, align
+from explorer.models.analysis.alignment import align
+from explorer.models.onnx_files import whole_sha256
 from explorer.models.recognition import iresnet
+from explorer.models.recognition.network import CONTRACT, EmbeddingNetwork, trial_pictures
 from explorer.models.recognition.preprocessing import Preprocessing
-from explorer.models.runtime import Network, ov, read_graph
+from explorer.models.runtime import ov, read_graph
 
 BUILT_IN, BUILT_IN_SIZE = "arcface-mini", 128
 PREFERRED = "w600k_mbf"
 DOWNLOADED = dict.fromkeys((PREFERRED, "w600k_r50", "glintr100", "auraface"), Preprocessing())
-DOWNLOADED["sface"] = Preprocessing(scale="0..255")
+DOWNLOADED["sface"] = BYTES = Preprocessing(scale="0..255")
 PACKS = {"buffalo_sc": PREFERRED, "buffalo_l": "w600k_r50", "antelopev2": "glintr100"}
 MAGFACE = Preprocessing("bgr", "0..1")
 BUILT_IN_NOTICE = (
     f"{BUILT_IN} is Face Explorer's small built-in recogniser. It makes more errors than "
     f"InsightFace's ArcFace ({PREFERRED}), and its figures are not that model's."
 )
-CONTRACT = "one input, a batch of colour faces, and an embedding as its first output"
-SHORTEST_EMBEDDING = 32
+# The cosine above which quite different pictures count as having one embedding.
+SAME = 0.999
 
 
 def built_in_path() -> Path:
@@ -47,7 +48,7 @@ def _known_names() -> dict[str, str]:
     return {built_in_sha256(): BUILT_IN} | {store.DOWNLOADS[name].sha256: name for name in DOWNLOADED}
 
 
-def _scales_its_own_input(graph: ov.Model) -> bool:
+def _centres_its_own_input(graph: ov.Model) -> bool:
     """InsightFace's MXNet conversions subtract 127.5 themselves, and so take raw bytes."""
     for node in graph.get_ordered_ops():
         if node.get_type_name() == "Convolution":
@@ -56,6 +57,20 @@ def _scales_its_own_input(graph: ov.Model) -> bool:
             subtracted = node.input_value(1).get_node()
             return subtracted.get_type_name() == "Constant" and bool(np.all(subtracted.get_data() > 100))
     return False
+
+
+def _shrinks_its_own_input(graph: ov.Model) -> bool:
+    """A graph that begins by dividing by 127.5 or 255 takes raw bytes too."""
+    first = graph.get_parameters()[0]
+    while first.get_type_name() in ("Parameter", "Convert", "Transpose"):
+        if len(readers := first.output(0).get_target_inputs()) != 1:
+            return False
+        first = readers.pop().get_node()
+    if first.get_type_name() not in ("Multiply", "Divide"):
+        return False
+    sources = (port.get_node() for port in first.input_values())
+    factors = (source.get_data() for source in sources if source.get_type_name() == "Constant")
+    return any(np.all(each > 100 if first.get_type_name() == "Divide" else abs(each) < 0.01) for each in factors)
 
 
 def if_valid(embedding: np.ndarray) -> np.ndarray | None:
@@ -69,16 +84,20 @@ class Recognizer:
     is_fallback = False
 
     def __init__(self, path: Path, source: str, stated: dict[str, str], parallel: bool = False) -> None:
-        self.source, self.sha256 = source, sha256(path)
-        known = source if source in (BUILT_IN, *DOWNLOADED) else _known_names().get(self.sha256)
+        self.source, self.file_sha256 = source, sha256(path)
+        known = source if source in (BUILT_IN, *DOWNLOADED) else _known_names().get(self.file_sha256)
+        self.sha256 = self.file_sha256 if known else whole_sha256(path, self.file_sha256)
         is_checkpoint = path.suffix.lower() in iresnet.SUFFIXES
         graph, self.gives_quality = iresnet.read_checkpoint(path) if is_checkpoint else (read_graph(path), False)
-        own = (
-            MAGFACE
-            if self.gives_quality
-            else Preprocessing(scale="0..255" if _scales_its_own_input(graph) else "-1..1")
-        )
-        self._own = DOWNLOADED.get(known or "", own)
+        try:
+            self._network = EmbeddingNetwork(graph, parallel)
+        except (RuntimeError, ValueError) as error:
+            raise ExplorerError(f"{path} is not a face recogniser, which has {CONTRACT}.") from error
+        is_centred, is_shrunk = _centres_its_own_input(graph), _shrinks_its_own_input(graph)
+        # Under such a model's plain hash, version 0.2.2 cached embeddings of the wrong scale.
+        self._is_rescaled = not known and not is_centred and (is_shrunk or self._network.takes_integers)
+        own = BYTES if is_centred or self._is_rescaled else Preprocessing()
+        self._own = DOWNLOADED.get(known or "", MAGFACE if self.gives_quality else own)
         self.preprocessing = self._own._replace(**stated)
         self.is_as_published = bool(known) and self.preprocessing == self._own
 
@@ -87,36 +106,27 @@ class Recognizer:
             self.name += f"-{self.sha256[:8]}"
         if self.preprocessing != self._own:
             self.name += "".join(f"_{stated[field]}" for field in Preprocessing._fields if field in stated)
-        try:
-            self._fit_input(graph)
-            self._network = Network(graph, parallel=parallel)
-            trial = self._output(np.zeros((CROP_SIZE, CROP_SIZE, 3), np.uint8))
-            if trial.squeeze().ndim != 1 or trial.size < SHORTEST_EMBEDDING:
-                raise ValueError(trial.shape)
-        except (RuntimeError, ValueError) as error:
-            raise ExplorerError(f"{path} is not a face recogniser, which has {CONTRACT}.") from error
+        if not self.is_as_published:
+            self._check_preprocessing(path)
 
-    def _fit_input(self, graph: ov.Model) -> None:
-        (declared,) = (port.partial_shape for port in graph.inputs)
-        sides = [side.get_length() if side.is_static else None for side in declared][1:]
-        self._channels_last = sides[-1:] == [3]
-        height, width = (side or CROP_SIZE for side in (sides[:-1] if self._channels_last else sides[1:]))
-        if not 0 < width <= height:
-            raise ValueError(sides)
-        self._size = height, width
-        graph.reshape([1, height, width, 3] if self._channels_last else [1, 3, height, width])
-
-    def _output(self, crop: np.ndarray) -> np.ndarray:
-        height, width = self._size
-        if height != CROP_SIZE:
-            crop = cv2.resize(crop, (height, height))
-        # The 112×96 template of SphereFace is the middle of ArcFace's.
-        x = self.preprocessing.apply(crop[:, (height - width) // 2 :][:, :width])
-        return self._network(np.ascontiguousarray(x.transpose(1, 2, 0) if self._channels_last else x)[None])
+    def _check_preprocessing(self, path: Path) -> None:
+        kind = self._network.input_type
+        if self._network.takes_integers and (self.preprocessing.scale != BYTES.scale or kind == ov.Type.i8):
+            raise ExplorerError(
+                f"{path} takes integers ({kind.get_type_name()}), which cannot hold the scale "
+                f"{self.preprocessing.scale}. Export it with a float input, or give uint8 the scale {BYTES.scale}."
+            )
+        trials = np.stack([self.features(picture) for picture in trial_pictures()], dtype=float)
+        lengths = np.linalg.norm(trials, axis=1)
+        if np.isfinite(lengths).all() and (trials @ trials.T > SAME * np.outer(lengths, lengths)).all():
+            raise ExplorerError(
+                f"{path} gives every picture the same embedding with {self.preprocessing}. Check its weights, "
+                f"or state the scale that it expects after its name, such as :{BYTES.scale}."
+            )
 
     def features(self, crop: np.ndarray) -> np.ndarray:
         """The embedding as the model gives it. MagFace's quality is its length."""
-        return self._output(crop).ravel().astype(np.float32)
+        return self._network(crop, self.preprocessing)
 
     def features_of(self, image: np.ndarray, landmarks: np.ndarray) -> np.ndarray | None:
         return if_valid(self.features(align(image, landmarks)))
@@ -138,7 +148,7 @@ class Recognizer:
     @property
     def fingerprint(self) -> str:
         """The same for two recognisers only if they give the same embeddings."""
-        if self.preprocessing == self._own:
+        if self.preprocessing == self._own and not self._is_rescaled:
             return self.sha256
         return hashlib.sha256(f"{self.sha256}{self.preprocessing}".encode()).hexdigest()
 
