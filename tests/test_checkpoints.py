@@ -6,7 +6,7 @@ from torch import nn
 
 from explorer import api
 from explorer.dataset.metadata import read_metadata
-from explorer.models.recognition.recognizer import load_recognizer
+from explorer.models.recognition.loading import load_recognizer
 
 
 class Block(nn.Module):
