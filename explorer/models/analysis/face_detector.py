@@ -22,6 +22,8 @@ YUNET_SIDE, YUNET_MARGIN, YUNET_SURE = 256, 32, 0.7
 OFF_CENTRE = 0.25
 # A second face this prominent, beside the first, may as well be the person meant.
 RIVAL = 0.7
+# The certainties that a face needs: to be upright without doubt, to be used at all, and as a lead over other turns.
+CERTAIN, PLAUSIBLE, LEAD = 4.5, 0, 1
 
 
 class Detector(NamedTuple):
@@ -30,6 +32,7 @@ class Detector(NamedTuple):
     sha256: str
     faces_in: Callable[[np.ndarray], list[np.ndarray]]
     """Each face's five landmarks."""
+    certainty: Callable[[np.ndarray, np.ndarray], float]
 
 
 def main_face(faces: list[np.ndarray], image: np.ndarray, name: str) -> np.ndarray:
@@ -41,6 +44,29 @@ def main_face(faces: list[np.ndarray], image: np.ndarray, name: str) -> np.ndarr
     if (rivals := np.count_nonzero(prominence > RIVAL * prominence.max())) > 1:
         raise ExplorerError(f"{name} shows {rivals} faces, and none is clearly the main one. Crop it to one person.")
     return faces[prominence.argmax()]
+
+
+def upright_face(detector: Detector, image: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The picture, turned upright by quarters, and its main face.
+
+    Both detectors put upright landmarks on many a turned face, whose age is then read wrongly.
+    """
+    views, certainties = [], []
+    for quarters in range(4):
+        turned = np.ascontiguousarray(np.rot90(image, quarters))
+        views.append((turned, faces := detector.faces_in(turned)))
+        certainties.append(max((detector.certainty(turned, face) for face in faces), default=-np.inf))
+        if certainties[0] >= CERTAIN:
+            break
+    best = int(np.argmax(certainties))
+    is_clear = certainties[best] >= (CERTAIN if best else PLAUSIBLE)
+    is_clear &= sum(each > certainties[best] - LEAD for each in certainties) == 1
+    turned, faces = views[best if is_clear else 0]
+    landmarks = main_face(faces, turned, name)
+    # The certain face may be a bystander's.
+    if not is_clear or (len(faces) > 1 and detector.certainty(turned, landmarks) < PLAUSIBLE):
+        raise ExplorerError(f"No clear, upright face was found in {name}. If it is turned or tilted, straighten it.")
+    return turned, landmarks
 
 
 class _YuNet:
@@ -75,11 +101,13 @@ def load_detector(model: str | Path | None = None) -> Detector:
     if model is None:
         try:
             return load_detector(YUNET)
-        except store.DownloadError:
-            print("YuNet could not be downloaded, so the built-in detector is used.", file=sys.stderr)
+        except store.DownloadError as error:
+            print(f"{error} Until then the built-in detector is used.", file=sys.stderr)
             return load_detector(BUILT_IN)
+    own = LandmarkDetector(parallel=True)
     if model == BUILT_IN:
         (digest,) = store.asset_hashes("landmark-detector.onnx").values()
-        return Detector(BUILT_IN, BUILT_IN, digest, LandmarkDetector(parallel=True).in_photograph)
+        return Detector(BUILT_IN, BUILT_IN, digest, own.in_photograph, own.certainty)
     path, source = store.locate("detector", str(model), (YUNET, BUILT_IN), [".onnx"])
-    return Detector(YUNET if source == YUNET else safe_name(path.stem), source, sha256(path), _YuNet(path))
+    name = YUNET if source == YUNET else safe_name(path.stem)
+    return Detector(name, source, sha256(path), _YuNet(path), own.certainty)
