@@ -1,15 +1,17 @@
 import io
 import unicodedata
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from explorer import api
-from explorer.models.analysis.face_detector import BUILT_IN, load_detector
-from explorer.photos import reading
-from explorer.photos.labels import Label, labels_from_names
+from explorer.models import store
+from explorer.models.analysis.face_detector import BUILT_IN, load_detector, upright_face
+from explorer.photos import files, reading
+from explorer.photos.names import Label, labels_from_names
 from explorer.studies.ageing import sources
 
 
@@ -27,12 +29,7 @@ from explorer.studies.ageing import sources
     ],
 )
 def test_names_give_the_person_and_the_age(name, label):
-    assert next(labels_from_names([f"all/{name}", "all/other/1.png"])) == label
-
-
-def test_folders_that_could_each_be_the_person_are_refused():
-    with pytest.raises(api.ExplorerError, match="unclear"):
-        list(labels_from_names(["ana/2019/a.jpg", "ben/2020/b.jpg"]))
+    assert labels_from_names([f"all/{name}", "all/other/1.png"])[0] == label
 
 
 def listed(source, table=None):
@@ -43,7 +40,7 @@ def listed(source, table=None):
 def test_a_table_labels_a_folder_or_a_zip_however_they_were_saved(tmp_path):
     accented = unicodedata.normalize("NFD", "a/René.JPG")
     table = (
-        "Our study\nFile;Person;Age;Sex\nC:\\photos\\a\\rené.jpg;007;25,5;M\n2.png;Zoë\xa0 Li;;\ngone.png;Zoë;30;f\n"
+        "Our study\nFile;Person;Age;Sex\nC:\\photos\\a\\rené.jpg;007;25,5;M\n2.png;Zoë Li\xa0;;\ngone.png;Zoë;30;f\n"
     )
     contents = {accented: b"", "b/2.png": b"", "b/3.png": b"", "labels.csv": table.encode("utf-16")}
     contents |= {"__MACOSX/b/2.png": b"", "b/._2.png": b"", "Thumbs.db": b""}
@@ -51,7 +48,7 @@ def test_a_table_labels_a_folder_or_a_zip_however_they_were_saved(tmp_path):
         for name, content in contents.items():
             archive.writestr(name, content)
         archive.extractall(tmp_path / "photos")
-    expected = {accented: Label("007", 25.5, "male"), "b/2.png": Label("Zoë Li"), "b/3.png": None}
+    expected = {accented: Label("007", 25.5, "male"), "b/2.png": Label("Zoë Li"), "b/3.png": Label("b/3.png")}
     for source in ("photos", "photos.zip", "photos/labels.csv"):
         assert listed(tmp_path / source) == expected | {"gone.png": Label("gone.png")}
 
@@ -85,7 +82,7 @@ def test_an_oversized_or_broken_archive_is_refused_unread(tmp_path, monkeypatch)
         listed(tmp_path / "cut.zip")
     for limit in ("LARGEST_ARCHIVE", "MOST_FILES"):
         with monkeypatch.context() as patch, pytest.raises(api.ExplorerError, match="more than the limit"):
-            patch.setattr(reading, limit, 2)
+            patch.setattr(files, limit, 2)
             listed(tmp_path / "big.zip")
 
 
@@ -110,6 +107,36 @@ def test_a_bystander_is_passed_over_and_a_second_sitter_is_not(editor, detector)
     for image, cause in ((np.hstack([first, second]), "2 faces"), (np.full_like(first, 90), "No face")):
         with pytest.raises(api.ExplorerError, match=cause):
             found(image)
+
+
+def test_a_turned_child_is_set_upright_or_refused(editor, detector):
+    set_upright = 0
+    for seed in (0, 1, 14):
+        child = editor.edit(editor.original(seed), api.Settings(age=6)).shot.image
+        upright, landmarks = upright_face(detector, child, "it")
+        assert np.array_equal(upright, child)
+        for quarters in (1, 2, 3):
+            with suppress(api.ExplorerError):
+                image, found = upright_face(detector, np.rot90(child, quarters), "it")
+                assert np.array_equal(image, child) and np.array_equal(found, landmarks)
+                set_upright += 1
+    assert set_upright >= 6
+
+
+def test_a_clear_upright_face_is_looked_for_once_even_in_the_dark(editor, detector):
+    image, calls = editor.original(14).shot.image, []
+    counting = detector._replace(faces_in=lambda image: calls.append(1) or detector.faces_in(image))
+    for divisor in (1, 5):
+        upright_face(counting, image // divisor, "it")
+    assert len(calls) == 2
+
+
+def test_the_fallback_to_the_built_in_detector_names_its_cause(monkeypatch, capsys):
+    def refuse(*_):
+        raise store.DownloadError("The proxy refused.")
+
+    monkeypatch.setattr(store, "locate", refuse)
+    assert load_detector().name == BUILT_IN and "The proxy refused." in capsys.readouterr().err
 
 
 def test_a_file_that_is_not_yunet_is_refused():

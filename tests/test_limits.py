@@ -13,7 +13,7 @@ SCRIPT = f"""
 import resource, sys
 from pathlib import Path
 from explorer import api
-from explorer.photos import reading
+from explorer.photos import files, reading
 from explorer.dataset.folder import DataSetFolder
 from explorer.models.checkpoints import read_weights
 from explorer.dataset.review.exchange import import_csv
@@ -31,7 +31,7 @@ for attempt in (
     lambda: import_csv(DataSetFolder(sys.argv[1]), vast),
     lambda: read_weights(vast),
     lambda: read_weights(Path("greedy.pkl")),
-    lambda: reading.on_disk(vast).read(),
+    lambda: files.on_disk(vast).read(),
     lambda: reading.decoded(Path("bomb.png").read_bytes(), "bomb.png"),
 ):
     try:

@@ -1,5 +1,6 @@
 """Looks for real people whom a synthetic subject resembles."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +14,16 @@ from explorer.dataset.embeddings import PICTURE_COLUMNS, embed_pictures, usual_r
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import metadata_parts
 from explorer.dataset.variations import REFERENCE
-from explorer.models.recognition.recognizer import load_recognizer
-from explorer.photos.measuring import each_face, split_outcomes
+from explorer.models.analysis.face_detector import load_detector
+from explorer.models.recognition.loading import NamedRecognizer, load_recognizer
+from explorer.photos import collection
+from explorer.photos.files import spelt
+from explorer.photos.labels import LEAKAGE_COLUMN
+from explorer.photos.measuring import each_face, embedding_of
 
 NEAREST = 3
 CHUNK = 1000
+NEAREST_COLUMNS = ["subject", "age_group", "rank", "photograph", "similarity", LEAKAGE_COLUMN, "recognizer"]
 
 
 class Leakage(NamedTuple):
@@ -49,9 +55,7 @@ def nearest_photographs(
         for rank, index in enumerate(np.argsort(-similarities)[:NEAREST], 1):
             similarity = float(similarities[index])
             rows.append((subject, group, rank, files[index], similarity, float(np.mean(real_nearest >= similarity))))
-    table = pd.DataFrame(
-        rows, columns=["subject", "age_group", "rank", "photograph", "similarity", "real_share_closer"]
-    )
+    table = pd.DataFrame(rows, columns=NEAREST_COLUMNS[:-1])
     return table.sort_values("similarity", ascending=False, ignore_index=True).round(4)
 
 
@@ -59,28 +63,36 @@ def nearest_photographs(
 def leakage(
     folder: str | Path,
     photographs: str | Path,
-    recognizer: str | None = None,
+    recognizer: NamedRecognizer | None = None,
     progress: Progress = silent,
     *,
+    labels: str | Path | None = None,
     detector: str | None = None,
 ) -> Leakage:
-    """The closest photographs to each reference, beside how close different real people come.
-
-    Photographs in one subfolder are one person's. Those that lie loose are each someone else's.
-    """
-    data_set, root = DataSetFolder(folder), Path(photographs)
+    """The closest photographs to each reference, beside how close different real people come."""
+    data_set, root = DataSetFolder(folder), Path(photographs).expanduser()
     parts = metadata_parts(data_set, ["subject", "age_group", "variation", *PICTURE_COLUMNS])
     references = pd.concat(part[part["variation"] == REFERENCE] for part in parts)
-    model = load_recognizer(recognizer, parallel=True) if recognizer else usual_recognizers(data_set)[0]
-    done, problems = split_outcomes(each_face([root], model.embed, detector, progress))
-    people = pd.factorize(np.array([str(path if path.parent == root else path.parent) for path in map(Path, done)]))[0]
-    if people.max() == 0:
-        raise ExplorerError(f"{root} needs photographs of at least two people: loose, or in a subfolder for each.")
-    real = np.stack(list(done.values()))
+    with collection.photographs(root, Path(labels) if labels else None) as entries:
+        model = load_recognizer(recognizer, parallel=True) if recognizer else usual_recognizers(data_set)[0]
+        done, problems = each_face(entries, partial(embedding_of, model, load_detector(detector)), progress, model.map)
+    # A copy under another person's name would be a stranger with a similarity of 1.
+    firsts: dict[bytes, int] = {}
+    for place, embedding in done.items():
+        if (first := firsts.setdefault(embedding.tobytes(), place)) != place:
+            problems[place] = f"{entries[place].name} is a copy of {entries[first].name}."
+    used = [entries[place] for place in firsts.values()]
+    people = pd.factorize(pd.Series([entry.label.person for entry in used]))[0]
+    if not people.any():
+        refusal = f"{root} needs usable photographs of at least two people: loose, in a folder each, or in a table."
+        raise ExplorerError(" ".join([refusal, *list(problems.values())[:1]]))
+    real = np.stack([done[place] for place in firsts.values()])
     real_nearest = nearest_strangers(real, people)
     synthetic = embed_pictures(data_set, model, references)
     # The benchmark counts these as failures. Here they would pass for faces that resemble nobody.
     if not synthetic.any(axis=1).all():
         raise ExplorerError(f"The recogniser {model.name} gave an empty or invalid embedding.")
-    nearest = nearest_photographs(references, synthetic, list(map(as_cell, done)), real, real_nearest)
+    top = root.parent if collection.is_table(root) else root
+    files = [as_cell(spelt(top / entry.name)) for entry in used]
+    nearest = nearest_photographs(references, synthetic, files, real, real_nearest)
     return Leakage(nearest.assign(recognizer=model.name), real_nearest, list(problems.values()))

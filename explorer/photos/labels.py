@@ -1,77 +1,29 @@
-"""Who is in each photograph and how old they are, from a table, the files' names or their folders."""
+"""Who is in each photograph and how old they are, from a table if there is one."""
 
-import re
 import tempfile
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 import pandas as pd
 
 from explorer.core.errors import ExplorerError
 from explorer.core.files import check_size
+from explorer.core.identifiers import canonical, check_distinct
 from explorer.core.tables import LARGEST_LIST, Layout, find_header, numbers, read_parts, refuse_any
-from explorer.photos.reading import File
+from explorer.core.text import UNDECODED
+from explorer.photos.files import File
+from explorer.photos.names import GENDERS, Label, label_by_scheme, labels_from_names
 
+TABLES = (".csv", ".tsv")
 HEADINGS = {
     "file": ("file", "file_name", "filename", "path", "image", "photo", "photograph"),
     "person": ("person", "identity", "subject", "person_id", "subject_id", "name", "id"),
     "age": ("age", "years", "age_years"),
     "gender": ("gender", "sex"),
 }
-GENDERS = {"f": "female", "female": "female", "woman": "female", "m": "male", "male": "male", "man": "male"}
 OLDEST = 120
-NAMINGS = (
-    r"\d+_(?P<person>[^\W\d_].*)_(?P<age>\d{1,3})_(?P<gender>[mf])",  # AgeDB
-    r"(?P<person>\d+)_\d+(?P<gender>[mf])(?P<age>\d{1,3})",  # MORPH-II
-    r"(?P<person>\d{3})a(?P<age>\d\d)[a-z]?",  # FG-NET
-    r"(?P<age>\d{1,3})_[01]_[0-4]?_\d{15,}.*",  # UTKFace
-)
-# Cameras number their pictures in the same way as LFW.
-LFW = r"(?!(img|image|dsc|photo|pic|picture|scan|frame|face|screenshot)_)(?P<person>[^\W\d_][^\d]*)_0\d{3}"
-
-
-class Label(NamedTuple):
-    person: str
-    age: float | None = None
-    gender: str | None = None
-
-
-def _plain(name: str) -> str:
-    """The same however a system or a spreadsheet spelt it."""
-    return str(PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))).casefold()
-
-
-def _from_name(stem: str) -> dict[str, str]:
-    found = (re.fullmatch(naming, stem, re.IGNORECASE) for naming in NAMINGS)
-    return next((match.groupdict() for match in found if match), {})
-
-
-def _age(named: dict[str, str]) -> float | None:
-    return float(named["age"]) if "age" in named else None
-
-
-def labels_from_names(names: list[str]) -> Iterator[Label]:
-    """A photograph that nothing ties to another is of a person of its own."""
-    paths = [PurePosixPath(unicodedata.normalize("NFC", name)) for name in names]
-    shared = len(
-        list(takewhile(lambda parts: len(set(parts)) == 1, zip(*(path.parts[:-1] for path in paths), strict=False)))
-    )
-    for path in paths:
-        folders, named = path.parts[shared:-1], _from_name(path.stem)
-        lfw = re.fullmatch(LFW, path.stem, re.IGNORECASE)
-        if lfw and folders[-1:] in ((), (lfw["person"],)):
-            named = lfw.groupdict()
-        if not named and len(folders) > 1:
-            raise ExplorerError(
-                f"{path} lies several folders deep, so it is unclear which one names the person. "
-                "Keep one folder for each person, or add a CSV of file, person and age."
-            )
-        person = named.get("person") or (folders[0] if folders and not named else str(path))
-        yield Label(person, _age(named), GENDERS.get(named.get("gender", "").lower()))
+# The table that `leakage` writes has a subject and a photograph too, but labels nothing.
+LEAKAGE_COLUMN = "real_share_closer"
 
 
 def _columns(names: list[str]) -> dict[str, int]:
@@ -80,7 +32,7 @@ def _columns(names: list[str]) -> dict[str, int]:
 
 
 def _header(path: Path) -> Layout | None:
-    return find_header(path, lambda names: {"file", "person"} <= set(_columns(names)))
+    return find_header(path, lambda names: {"file", "person"} <= set(_columns(names)) and LEAKAGE_COLUMN not in names)
 
 
 def _rows(path: Path) -> pd.DataFrame:
@@ -108,9 +60,14 @@ def _rows(path: Path) -> pd.DataFrame:
     return rows.assign(age=ages.where(is_given), gender=genders)
 
 
+def _path(name: str) -> str:
+    """The same however a system spelt it."""
+    return str(PurePosixPath(canonical(name).replace("\\", "/")))
+
+
 def _endings(name: str) -> list[str]:
-    """The whole path first."""
-    parts = _plain(name).split("/")
+    """In any letter case, and the whole path first."""
+    parts = _path(name).casefold().split("/")
     return ["/".join(parts[first:]) for first in range(len(parts))]
 
 
@@ -118,37 +75,40 @@ def labels_from_table(path: Path, names: list[str]) -> tuple[dict[str, Label], l
     """The labels of those `names` that it lists, and the files that it lists in vain."""
     whole, ending_in = defaultdict(list), defaultdict(list)
     for name in names:
-        whole[_plain(name)].append(name)
+        whole[_path(name).casefold()].append(name)
         for ending in _endings(name):
             ending_in[ending].append(name)
     labels: dict[str, Label] = {}
-    spellings: dict[str, str] = {}
     missing = []
     rows: list = list(_rows(path).itertuples())
     for row in rows:
         # A table's paths may begin below the photographs' top folder, or above it.
         written, *shorter = _endings(row.file)
         found = next(filter(None, [whole.get(written), ending_in.get(written), *map(whole.get, shorter)]), [])
+        found = [name for name in found if _path(name) == _path(row.file)] or found
         if len(found) > 1:
             raise ExplorerError(f"{path}, line {row.Index}: {row.file} could be {found[0]} or {found[1]}.")
+        if not found and UNDECODED.search(row.file):
+            raise ExplorerError(f"{path}, line {row.Index}: {row.file} is not Unicode. Save the table as CSV UTF-8.")
         if not found:
             missing.append(row.file)
             continue
-        age = _age(_from_name(PurePosixPath(found[0]).stem)) if pd.isna(row.age) else row.age
-        person = " ".join(row.person.split())
-        label = Label(spellings.setdefault(_plain(person), person), age, GENDERS.get(row.gender))
+        named = label_by_scheme(PurePosixPath(found[0]))
+        age = named and named.age if pd.isna(row.age) else row.age
+        label = Label(canonical(row.person), age, GENDERS.get(row.gender))
         if labels.setdefault(found[0], label) != label:
             raise ExplorerError(f"{path}, line {row.Index}: {row.file} is listed twice, with different labels.")
     if not labels:
         raise ExplorerError(f"None of the files in {path} is among the photographs. The first is {missing[0]}.")
+    check_distinct((label.person for label in labels.values()), str(path))
     return labels, missing
 
 
-def labels_among(files: list[File], names: list[str]) -> tuple[dict[str, Label], list[str]]:
-    """From a table that lies with the photographs, if there is one, or else from their names."""
+def labels_among(files: list[File], names: list[str]) -> tuple[dict[str, Label], list[str], str]:
+    """From a table that lies with the photographs, whose name comes last; or else from their names."""
     with tempfile.TemporaryDirectory() as folder:
         tables = {}
-        for number, file in enumerate(file for file in files if file.name.lower().endswith((".csv", ".tsv"))):
+        for number, file in enumerate(file for file in files if file.name.lower().endswith(TABLES)):
             (copy := Path(folder, str(number))).write_bytes(file.read())
             if _header(copy):
                 tables[file.name] = copy
@@ -156,7 +116,7 @@ def labels_among(files: list[File], names: list[str]) -> tuple[dict[str, Label],
             raise ExplorerError(f"Both {' and '.join(list(tables)[:2])} label the photographs. Name one with --labels.")
         for name, copy in tables.items():
             try:
-                return labels_from_table(copy, names)
+                return *labels_from_table(copy, names), name
             except ExplorerError as error:
                 raise ExplorerError(str(error).replace(str(copy), name)) from None
-    return dict(zip(names, labels_from_names(names), strict=True)), []
+    return dict(zip(names, labels_from_names(names), strict=True)), [], ""

@@ -1,6 +1,6 @@
-"""What can be done with photographs: measure them, compare them, and look for them in a data set."""
+"""Measures, embeds and compares the faces in photographs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -9,30 +9,22 @@ import numpy as np
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, explained_os_errors
-from explorer.core.parallel import parallel_map
+from explorer.core.parallel import Item, parallel_map
 from explorer.core.progress import Progress, silent, tracked
 from explorer.core.text import as_cell
 from explorer.models.analysis.alignment import align
 from explorer.models.analysis.attribute_estimator import AttributeEstimator
 from explorer.models.analysis.attributes import describe
 from explorer.models.analysis.face_detector import Detector, load_detector
+from explorer.models.recognition.function import FunctionError
+from explorer.models.recognition.loading import AnyRecognizer, NamedRecognizer, load_recognizer
 from explorer.models.recognition.quality import Quality
-from explorer.models.recognition.recognizer import load_recognizer
-from explorer.photos.reading import File, face_in, on_disk, photographs_in
+from explorer.photos.collection import Entry
+from explorer.photos.files import File, files_in, on_disk
+from explorer.photos.reading import face_in, why_no_picture
 
-MEASURED_COLUMNS = [
-    "file",
-    "age",
-    "gender",
-    "race",
-    "yaw",
-    "pitch",
-    "smile",
-    "light",
-    "quality",
-    "race_confidence",
-    "problem",
-]
+ESTIMATES = ["age", "gender", "race", "yaw", "pitch", "smile", "light", "quality", "race_confidence"]
+MEASURED_COLUMNS = ["file", *ESTIMATES, "problem"]
 
 
 class Comparison(NamedTuple):
@@ -40,54 +32,63 @@ class Comparison(NamedTuple):
     recognizer: str
 
 
-def _crop(file: File, detector: Detector) -> np.ndarray:
-    return align(*face_in(file.read(), file.name, detector))
+def embedding_of(recognizer: AnyRecognizer, detector: Detector, photograph: File | Entry) -> np.ndarray:
+    """Of unit length."""
+    features = recognizer.features_of(*face_in(photograph.read(), photograph.name, detector))
+    if features is None:
+        raise ExplorerError(f"The recogniser {recognizer.name} gave no valid embedding of {photograph.name}.")
+    return features / np.linalg.norm(features)
 
 
 def each_face(
-    paths: Iterable[str | Path], work: Callable[[np.ndarray], np.ndarray], detector: str | None, progress: Progress
-) -> dict[str, np.ndarray | str]:
-    """What `work` makes of each picture's aligned face, or the reason that it has none."""
-    with ExitStack() as stack:
-        files = [file for path in paths for file in stack.enter_context(photographs_in(Path(path)))]
-        finder = load_detector(detector)
+    photographs: Sequence[Item], work: Callable[[Item], np.ndarray], progress: Progress, mapper: Callable = parallel_map
+) -> tuple[dict[int, np.ndarray], dict[int, str]]:
+    """What `work` makes of each photograph, and the reason for each that it fails on, by their places."""
 
-        def attempt(file: File) -> tuple[str, np.ndarray | str]:
-            try:
-                return file.name, work(_crop(file, finder))
-            except ExplorerError as error:
-                return file.name, str(error)
+    def attempt(photograph: Item) -> np.ndarray | str:
+        try:
+            return work(photograph)
+        except FunctionError:
+            raise
+        except ExplorerError as error:
+            return str(error)
 
-        outcomes = dict(tracked(parallel_map(attempt, files), "Reading photographs", len(files), progress))
-    if all(isinstance(outcome, str) for outcome in outcomes.values()):
-        raise ExplorerError(next(iter(outcomes.values()), "No photographs were given."))
-    return outcomes
-
-
-def split_outcomes(outcomes: dict[str, np.ndarray | str]) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    done = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
-    return done, {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}
+    outcomes = list(tracked(mapper(attempt, photographs), "Reading photographs", len(photographs), progress))
+    problems = {place: outcome for place, outcome in enumerate(outcomes) if isinstance(outcome, str)}
+    return {place: outcome for place, outcome in enumerate(outcomes) if place not in problems}, problems
 
 
 @explained_os_errors()
 def measure(paths: Iterable[str | Path], progress: Progress = silent, *, detector: str | None = None) -> pd.DataFrame:
-    """A row for each picture in the files, folders and zips. One that cannot be measured has a `problem`."""
-    paths = [paths] if isinstance(paths, str | Path) else paths
-    estimator, quality = AttributeEstimator(parallel=True), Quality(parallel=True)
-    files = each_face(paths, lambda crop: np.append(estimator.read(crop), quality.assess(crop)[0]), detector, progress)
-    done, problems = split_outcomes(files)
-    values = np.stack(list(done.values()))
-    table = describe(values[:, :-1]).assign(quality=values[:, -1]).round(3).set_axis(list(done)).reindex(list(files))
-    table = table.assign(file=list(map(as_cell, files)), problem=[as_cell(problems.get(name, "")) for name in files])
-    return table[MEASURED_COLUMNS].reset_index(drop=True)
+    """A row for each file that is given, or lies in a folder or zip. One that cannot be measured has a `problem`."""
+    with ExitStack() as stack:
+        files: list[File] = []
+        for path in [paths] if isinstance(paths, str | Path) else paths:
+            files += stack.enter_context(files_in(Path(path).expanduser(), whole_paths=True))
+        if not files:
+            raise ExplorerError("No photographs were given.")
+        finder, estimator, quality = load_detector(detector), AttributeEstimator(parallel=True), Quality(parallel=True)
+
+        def estimates(file: File) -> np.ndarray:
+            if problem := why_no_picture(file):
+                raise ExplorerError(problem)
+            crop = align(*face_in(file.read(), file.name, finder))
+            return np.append(estimator.read(crop), quality.assess(crop)[0])
+
+        done, problems = each_face(files, estimates, progress)
+    rows = [(as_cell(file.name), as_cell(problems.get(place, ""))) for place, file in enumerate(files)]
+    table = pd.DataFrame(rows, columns=["file", "problem"])
+    if done:
+        values = np.stack(list(done.values()))
+        table = table.join(describe(values[:, :-1]).assign(quality=values[:, -1]).round(3).set_axis(list(done)))
+    return table.reindex(columns=MEASURED_COLUMNS)
 
 
 @explained_os_errors()
 def compare(
-    first: str | Path, second: str | Path, recognizer: str | None = None, *, detector: str | None = None
+    first: str | Path, second: str | Path, recognizer: NamedRecognizer | None = None, *, detector: str | None = None
 ) -> Comparison:
     """The cosine similarity of the main face in each picture."""
-    finder = load_detector(detector)
-    crops = [_crop(on_disk(Path(path)), finder) for path in (first, second)]
-    model = load_recognizer(recognizer)
-    return Comparison(float(model.embed(crops[0]) @ model.embed(crops[1])), model.name)
+    finder, model = load_detector(detector), load_recognizer(recognizer)
+    one, other = (embedding_of(model, finder, on_disk(Path(path).expanduser())) for path in (first, second))
+    return Comparison(float(one @ other), model.name)

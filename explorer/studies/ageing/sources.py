@@ -1,10 +1,6 @@
 """What a study is made from: photographs with their labels, or synthetic adults."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,45 +14,13 @@ from explorer.dataset.recipe import Recipe
 from explorer.dataset.sampling import Sampler
 from explorer.editing.editor import Editor
 from explorer.editing.settings import Settings
-from explorer.photos.labels import Label, labels_among, labels_from_table
-from explorer.photos.reading import File, files_in, pictures_among
-from explorer.studies.ageing.folder import MANIFEST
+from explorer.photos.collection import Entry
+from explorer.photos.collection import photographs as photographs
+from explorer.photos.names import Label
 
-TABLES = (".csv", ".tsv")
 SITTINGS = 3
 SCREENING = 100
 MOST_TRIES = 25
-
-
-class Entry(NamedTuple):
-    name: str
-    read: Callable[[], bytes]
-    label: Label | None
-    """None where a table leaves the photograph out."""
-    race: str | None = None
-
-
-def _absent(name: str) -> bytes:
-    raise ExplorerError(f"{name} is in the table, but not among the photographs.")
-
-
-@contextmanager
-def photographs(source: Path, table: Path | None) -> Iterator[list[Entry]]:
-    """`source` is a folder, a zip, or a table that lies above the files that it lists."""
-    if source.suffix.lower() in TABLES and not source.is_dir():
-        source, table = source.parent, source
-        table.stat()
-    with files_in(source) as everything:
-        # An earlier study's pictures and tables may lie among them.
-        studies = tuple(
-            file.name.removesuffix(MANIFEST) for file in everything if f"/{file.name}".endswith(f"/{MANIFEST}")
-        )
-        files = [file for file in everything if not file.name.startswith(studies)]
-        found: list[File] = pictures_among(files, source)
-        names = [file.name for file in found]
-        labels, missing = labels_from_table(table, names) if table else labels_among(files, names)
-        entries = [Entry(file.name, file.read, labels.get(file.name)) for file in found]
-        yield entries + [Entry(name, partial(_absent, name), Label(name)) for name in missing]
 
 
 def _sitting(editor: Editor, seed: int, settings: Settings) -> bytes:
