@@ -1,11 +1,25 @@
 """The commands that read photographs."""
 
+from os.path import realpath
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from explorer.cli.options import DataSet, DetectorModel, OneRecognizer, check_suffix, progress, say
+from explorer.core.errors import ExplorerError
+
+
+def _checked_output(output: Path, columns: list[str], *inputs: Path | None) -> Path:
+    """An earlier table of this command is known by its header."""
+    from explorer.core.files import check_replaceable
+    from explorer.core.tables import first_lines
+
+    check_suffix(output := output.expanduser(), ".csv")
+    if realpath(output) in [realpath(path.expanduser()) for path in inputs if path]:
+        raise ExplorerError(f"{output} is an input too. Choose another name for the output.")
+    check_replaceable(output, lambda path: first_lines(path)[0] == ",".join(columns))
+    return output
 
 
 def measure(
@@ -17,11 +31,15 @@ def measure(
     from explorer.core.files import write_table
     from explorer.photos import measuring
 
-    check_suffix(output, ".csv")
+    output = _checked_output(output, measuring.MEASURED_COLUMNS, *paths)
     table = measuring.measure(paths, progress, detector=detector)
+    # The earlier table may lie among the photographs.
+    table = table[[realpath(file) != realpath(output) for file in table["file"]]]
     write_table(output, table)
     for problem in filter(None, table["problem"]):
         say(problem)
+    if all(table["problem"]):
+        raise ExplorerError("No photograph could be measured.")
 
 
 def compare(
@@ -40,10 +58,11 @@ def compare(
 
 def leakage(
     folder: DataSet,
-    against: Annotated[Path, Option(metavar="PHOTOS", help="A folder of photographs: loose, or a subfolder a person.")],
+    against: Annotated[Path, Option(metavar="PHOTOS", help="A folder, a zip, or a CSV of file and person.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE.csv", help="Every age's three closest.")
     ] = None,
+    labels: Annotated[Path | None, Option(metavar="FILE.csv", help="A table of file and person.")] = None,
     recognizer: OneRecognizer = None,
     detector: DetectorModel = None,
 ) -> None:
@@ -51,11 +70,13 @@ def leakage(
     import numpy as np
 
     from explorer.core.files import write_table
+    from explorer.dataset.leakage import NEAREST_COLUMNS
     from explorer.dataset.leakage import leakage as find_leakage
 
-    if output:
-        check_suffix(output, ".csv")
-    nearest, real_nearest, skipped = find_leakage(folder, against, recognizer, progress, detector=detector)
+    output = output and _checked_output(output, NEAREST_COLUMNS, against, labels)
+    nearest, real_nearest, skipped = find_leakage(
+        folder, against, recognizer, progress, labels=labels, detector=detector
+    )
     for problem in skipped:
         say(problem)
     if output:
