@@ -74,6 +74,13 @@ def test_a_table_of_scores_gives_the_same_slider_however_it_was_saved(editor, ma
         api.make_slider(editor, "none", dict.fromkeys(range(20), 0))
 
 
+def test_marks_are_found_in_the_home_folder(editor, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "marks.csv").write_text("seed,score\n" + "".join(f"{seed},{seed % 2}\n" for seed in range(6)))
+    assert api.make_slider(editor, "odd", "~/marks.csv").examples == 6
+
+
 def test_seeds_are_numbers_however_they_are_written(tmp_path):
     (tmp_path / "marks.csv").write_text(",seed,score\n0,001,1\n1,1.0,yes\n2,4.000000001e+09,0\n")
     assert read_marks(tmp_path / "marks.csv").to_dict() == {1: 1, 4_000_000_001: 0}

@@ -167,6 +167,6 @@ def make_slider(
     check_name(name)
     if isinstance(source, Mapping):
         return SliderTrainer(editor, truncation).slider(name, pd.Series(source, dtype=float))
-    if Path(source).suffix.lower() == ".npy":
-        return import_npy(editor.space, name, Path(source))
-    return SliderTrainer(editor, truncation).slider(name, read_marks(Path(source)))
+    if (path := Path(source).expanduser()).suffix.lower() == ".npy":
+        return import_npy(editor.space, name, path)
+    return SliderTrainer(editor, truncation).slider(name, read_marks(path))
