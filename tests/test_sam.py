@@ -4,54 +4,19 @@ import torch
 from PIL import Image
 
 from explorer import api
-from explorer.models.generators.sam import STAGES, Sam
+from explorer.models.generators.sam import Sam
 from explorer.models.recognition.recognizer import BUILT_IN
 from tests import small_generators as small
 
-WIDTH = 4
-
-
-def convolution(name, outputs=WIDTH, inputs=WIDTH, size=3):
-    return {f"{name}.weight": torch.randn(outputs, inputs, size, size) / (inputs * size**2) ** 0.5}
-
-
-def norm(name):
-    return {
-        f"{name}.{part}": torch.full([WIDTH], value)
-        for part, value in (("weight", 0.7), ("bias", 0.0), ("running_mean", 0.0), ("running_var", 1.0))
-    }
-
-
-def encoder(channels):
-    state = (
-        convolution("input_layer.0", inputs=channels)
-        | norm("input_layer.1")
-        | {"input_layer.2.weight": torch.rand(WIDTH)}
-    )
-    for unit in (f"body.{number}.res_layer" for number in range(sum(STAGES))):
-        state |= norm(f"{unit}.0") | convolution(f"{unit}.1") | {f"{unit}.2.weight": torch.rand(WIDTH)}
-        state |= convolution(f"{unit}.3") | norm(f"{unit}.4")
-        state |= convolution(f"{unit}.5.fc1", size=1) | convolution(f"{unit}.5.fc2", size=1)
-    for row in range(10):
-        for index in range(0, 12, 2):
-            state |= convolution(f"styles.{row}.convs.{index}")
-        state |= {
-            f"styles.{row}.linear.weight": 9 * torch.randn(small.LATENT, WIDTH),
-            f"styles.{row}.linear.bias": torch.zeros(small.LATENT),
-        }
-    return state | convolution("latlayer1", size=1) | convolution("latlayer2", size=1)
-
 
 def save(path, **options):
-    parts = {"decoder": small.as_rosinality(small.stylegan2()), "encoder": encoder(4), "pretrained_encoder": encoder(3)}
-    state = {f"{part}.{name}": value for part, entries in parts.items() for name, value in entries.items()}
-    torch.save({"state_dict": state, "opts": options, "latent_avg": torch.randn(10, small.LATENT)}, path)
+    torch.save(small.sam(**options), path)
     return path
 
 
 def test_the_age_and_the_checkpoints_options_decide_the_picture(tmp_path):
     def drawn(**options):
-        return Sam(save(tmp_path / "sam.pt", **options)).eval()(torch.tensor([20.0, 80]), torch.rand(1, 3, 256, 256))
+        return Sam(save(tmp_path / "sam.pt", **options)).eval()(torch.tensor([20.0, 80]), small.randn(1, 3, 256, 256))
 
     usual, from_mean = drawn(start_from_encoded_w_plus=True), drawn(start_from_latent_avg=True)
     assert usual.shape == (2, 256, 256, 3) and not torch.equal(*usual) and not torch.equal(usual, from_mean)
@@ -67,7 +32,7 @@ def test_a_study_can_use_it_and_refuses_another_network(built, tmp_path):
         api.ageing(photographs, tmp_path / "other", BUILT_IN, sam=tmp_path / "other.pt", **options)
 
 
-def test_a_picture_that_reads_under_twenty_is_drawn_older_or_never_written(editor, tmp_path, monkeypatch):
+def test_a_picture_estimated_under_twenty_is_drawn_older_or_never_written(editor, tmp_path, monkeypatch):
     child, adult = (editor.edit(editor.original(0), api.Settings(age=age)).shot.image for age in (10, 35))
     (tmp_path / "photos").mkdir()
     Image.fromarray(adult).save(tmp_path / "photos/1_Ana_26_f.png")
