@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# On Linux, PyPI's torch brings several GB for CUDA. `make run TORCH_INDEX=` takes that one, for a GPU.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 .PHONY: run test lint
 
@@ -21,6 +23,12 @@ lint: $(VENV)/.dev
 
 $(VENV)/.app: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+ifneq ($(TORCH_INDEX),)
+# A torch that is already here, or among pip's find-links, comes first.
+	$(BIN)/python -m pip install --no-deps --no-index torch 2>/dev/null \
+	  || $(BIN)/python -m pip install --no-deps --index-url $(TORCH_INDEX) --retries 1 torch \
+	  || echo "PyTorch's CPU build could not be had, so the usual, larger one is installed."
+endif
 	$(BIN)/python -m pip install -r requirements.txt
 	touch $@
 
