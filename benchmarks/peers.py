@@ -17,7 +17,7 @@ import typer
 from pyeer import eer_stats
 
 from explorer.evaluation.comparisons import Comparisons
-from explorer.evaluation.metrics import RATES, TARGET_FMRS, Scores, summarise
+from explorer.evaluation.metrics import RATES, TARGET_FMRS, Scores, operating_points, summarise
 
 TARGETS = np.array(TARGET_FMRS, float)
 SUBJECTS = 1652
@@ -124,7 +124,8 @@ def print_interval_times(rng: np.random.Generator, count: int, resamples: int) -
     subjects = rng.integers(SUBJECTS, size=len(mated))
 
     def by_subject() -> None:
-        Comparisons(mated, non_mated, subjects, pairs).estimates(Scores.for_summary(mated, non_mated))
+        counts = Comparisons(mated, non_mated, subjects, pairs, int(pairs.max()) + 1).counts()
+        counts.at_points(operating_points(Scores.for_summary(mated, non_mated)))
 
     def by_rows() -> None:
         config = score_analysis.BootstrapConfig(nb_samples=resamples)

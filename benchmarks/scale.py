@@ -76,7 +76,7 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
         tempfile.TemporaryDirectory() as folder,
         mock.patch("explorer.dataset.candidates._evaluate", evaluate),
         mock.patch("explorer.dataset.export.render_shard", render_shard),
-        mock.patch("explorer.studies.children.embeddings.cached_embeddings", embed),
+        mock.patch("explorer.studies.children.scorers.cached_embeddings", embed),
         mock.patch("explorer.studies.children.report._thumbnail", thumbnail),
         mock.patch("explorer.studies.children.study.check_room"),
     ):

@@ -1,7 +1,7 @@
 """How often the 95% intervals hold the truth, in simulated studies whose true rates are known.
 
 A mated score is its subject's effect plus noise. A non-mated score adds both subjects' effects and
-the pair's own likeness. Resampling rows, which ignores all that, is counted beside.
+the pair's own similarity. Resampling rows, which ignores all that, is counted beside.
 """
 
 from pathlib import Path
@@ -15,16 +15,20 @@ from scipy.stats import exponnorm, norm
 
 from explorer.core.groups import ADULT
 from explorer.dataset.embeddings import PICTURE_COLUMNS, embed_pictures
-from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.folder import DataSetFolder, image_name
 from explorer.dataset.metadata import read_metadata
 from explorer.evaluation import intervals
+from explorer.evaluation.cohorts.cohort import Cohort
+from explorer.evaluation.cohorts.counting import as_scores, count_by_score, count_by_subject
+from explorer.evaluation.cohorts.pairs import Pairs
 from explorer.evaluation.comparisons import Comparisons
-from explorer.evaluation.metrics import EER, FNMRS, Scores, comparisons_needed, operating_points
+from explorer.evaluation.groups import Subset
+from explorer.evaluation.metrics import EER, FNMRS, RATES, Scores, comparisons_needed, operating_points
+from explorer.evaluation.outcomes import Counts
 from explorer.evaluation.systems import Cosines
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
-from explorer.studies.children.cohort import Cohort, Subset
-from explorer.studies.children.counting import as_scores, count_by_score, count_by_subject
-from explorer.studies.children.pairs import Pairs
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.studies.children.scorers import cohort_of
 
 PROBES, A_PAIR = 18, 38
 RESAMPLES, BINS = 200, 200
@@ -56,8 +60,8 @@ class World(NamedTuple):
         """Two systems' comparisons of the same subjects."""
         count, pairs = self.subjects, np.array(np.triu_indices(self.subjects, 1))
         ease = 1 - rng.exponential(size=count) if self.skewed else rng.normal(size=count)
-        likeness = (self.subject_share / 4) ** 0.5 * rng.normal(size=count)[pairs].sum(axis=0)
-        likeness += self.pair_share**0.5 * rng.normal(size=pairs.shape[1])
+        similarity = (self.subject_share / 4) ** 0.5 * rng.normal(size=count)[pairs].sum(axis=0)
+        similarity += self.pair_share**0.5 * rng.normal(size=pairs.shape[1])
 
         def two(effects: np.ndarray, repeats: int, variance: float) -> np.ndarray:
             noise = variance**0.5 * rng.standard_normal((2, len(effects) * repeats), np.float32)
@@ -65,8 +69,8 @@ class World(NamedTuple):
             return effects.repeat(repeats) + noise
 
         mated = two(self.separation + self.subject_share**0.5 * ease, PROBES, 1 - self.subject_share)
-        non_mated = two(likeness, A_PAIR, 1 - self.subject_share / 2 - self.pair_share)
-        subjects = np.arange(count).repeat(PROBES), pairs.repeat(A_PAIR, axis=1)
+        non_mated = two(similarity, A_PAIR, 1 - self.subject_share / 2 - self.pair_share)
+        subjects = np.arange(count).repeat(PROBES), pairs.repeat(A_PAIR, axis=1), count
         return Comparisons(mated[0], non_mated[0], *subjects), Comparisons(mated[1] - HANDICAP, non_mated[1], *subjects)
 
 
@@ -97,20 +101,27 @@ def resampled_rows(scores: Scores, rng: np.random.Generator) -> dict[str, np.nda
     return {name: np.quantile(values, [0.025, 0.975]) for name, values in rates.items()}
 
 
+def estimates_of(counts: Counts, scores: Scores) -> dict[str, intervals.Estimate]:
+    return counts.at_points({name: point for name, point in operating_points(scores).items() if name in RATES})
+
+
 def trial(world: World, truths: list[dict[str, float]], rng: np.random.Generator) -> list[tuple[str, str, bool, float]]:
     """For each figure and method: whether the interval held the truth, and its width."""
     first, second = world.draw(rng)
     scores = Scores.of(first.mated, first.non_mated)
-    ours = first.estimates(scores)
-    other = second.estimates(Scores.for_summary(second.mated, second.non_mated))
+    ours = estimates_of(first.counts(), scores)
+    other = estimates_of(second.counts(), Scores.for_summary(second.mated, second.non_mated))
     strangers = world.draw(rng)[1]
-    apart = strangers.estimates(Scores.for_summary(strangers.mated, strangers.non_mated))
+    apart = estimates_of(strangers.counts(), Scores.for_summary(strangers.mated, strangers.non_mated))
     found: list[tuple] = [(name, "subjects", *each[1:3], truths[0][name]) for name, each in ours.items()]
     found += [(name, "rows", *limits, truths[0][name]) for name, limits in resampled_rows(scores, rng).items()]
 
     threshold = norm.isf(0.001)
     for name, tally, truth in zip(
-        ("fnmr", "fmr"), first.errors_at(threshold), (world.fnmr(threshold), 0.001), strict=True
+        ("fnmr", "fmr"),
+        (kind.errors(threshold) for kind in first.counts()),
+        (world.fnmr(threshold), 0.001),
+        strict=True,
     ):
         rows = np.quantile(rng.binomial(int(tally.total), tally.value, RESAMPLES) / tally.total, [0.025, 0.975])
         found += [(name, "subjects", *intervals.rate(tally)[1:3], truth), (name, "rows", *rows, truth)]
@@ -135,16 +146,16 @@ def coverage(world: World, trials: int, seed: int) -> pd.DataFrame:
 
 def coverage_of_samples(folder: DataSetFolder, subjects: int, trials: int, seed: int) -> pd.DataFrame:
     """Balanced samples of a large data set, whose own figures stand for the truth."""
-    cohort, rng = Cohort.of(folder), np.random.default_rng(seed)
+    cohort, rng = cohort_of(folder), np.random.default_rng(seed)
     metadata, recognizer = read_metadata(folder, ["subject", "age_group", *PICTURE_COLUMNS]), load_recognizer(BUILT_IN)
     shards = metadata.groupby(["age_group", "subject"], observed=True)
 
     def estimates(embeddings: np.ndarray, chosen: pd.DataFrame) -> dict[str, intervals.Estimate]:
-        pairs = Pairs(Cohort(chosen, [ADULT], dict.fromkeys(cohort.variations, "")))
+        pairs = Pairs(Cohort(chosen, [ADULT], dict.fromkeys(cohort.variations, ""), image_name))
         scorer = Cosines(embeddings[chosen.index].reshape(-1, embeddings.shape[-1]))
-        points = operating_points(as_scores(scorer.values, count_by_score(pairs, scorer)[0]))
-        counts, _ = count_by_subject(pairs, scorer, {point.threshold for point in points.values()})
-        return {name: counts.estimate(point, Subset()) for name, point in points.items()}
+        scores = as_scores(scorer.values, count_by_score(pairs, scorer)[0])
+        counts, _ = count_by_subject(pairs, scorer, {point.threshold for point in operating_points(scores).values()})
+        return estimates_of(counts.counts(Subset()), scores)
 
     rows = []
     for age in (cohort.ages[0], cohort.ages[-1]):

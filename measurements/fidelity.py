@@ -19,7 +19,8 @@ from explorer.dataset.embeddings import embed_pictures
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import read_metadata
 from explorer.evaluation.report.tables import rows_for
-from explorer.models.recognition.recognizer import BUILT_IN, Recognizer, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN, Recognizer
 from training.teachers import Teachers
 
 FIGURES = ["mated_mean", "non_mated_mean", "eer", "fnmr_at_fmr_0.01", "fnmr_at_fmr_0.001"]

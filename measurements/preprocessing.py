@@ -9,25 +9,26 @@ import typer
 
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import exported_subjects, read_metadata
+from explorer.models.recognition.loading import load_recognizer
 from explorer.models.recognition.preprocessing import COLOURS, SCALES, Preprocessing
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
-from explorer.studies.children import plausibility
+from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.studies.children import preprocessing
 from training.teachers import Teachers
 
-SAMPLES = (plausibility.FEWEST_SUBJECTS, plausibility.MOST_SUBJECTS) * 3
+SAMPLES = (preprocessing.FEWEST_SUBJECTS, preprocessing.MOST_SUBJECTS) * 3
 
 
 def main(data_set: Path, teachers: Path, seed: int = 0) -> None:
     """Both recognisers expect ArcFace's preprocessing, the first row."""
     folder, rng = DataSetFolder(data_set), np.random.default_rng(seed)
-    metadata, subjects = read_metadata(folder, plausibility.COLUMNS), exported_subjects(folder)["subject"]
+    metadata, subjects = read_metadata(folder, preprocessing.COLUMNS), exported_subjects(folder)["subject"]
     recognizers = [load_recognizer(model, True) for model in (BUILT_IN, str(Teachers(teachers).recognizer_path))]
     trials = []
     for count in SAMPLES:
-        rows = plausibility.sample(folder, metadata[metadata["subject"].isin(rng.choice(subjects, count, False))])
+        rows = preprocessing.sample(folder, metadata[metadata["subject"].isin(rng.choice(subjects, count, False))])
         for recognizer, colour, scale in product(recognizers, COLOURS, SCALES):
             given = recognizer.given(Preprocessing(colour, scale))
-            trials.append((colour, scale, recognizer.name, bool(plausibility.doubts(folder, given, rows))))
+            trials.append((colour, scale, recognizer.name, bool(preprocessing.doubts(folder, given, rows))))
     table = pd.DataFrame(trials, columns=["colour", "scale", "recognizer", "warned"])
     print(f"Warnings in {len(SAMPLES)} samples")
     print(table.pivot_table("warned", ["colour", "scale"], "recognizer", "sum", sort=False).to_string())

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from explorer.core import pictures
 from explorer.models.analysis.attributes import age_of
 from explorer.models.recognition.recognizer import BUILT_IN
 from explorer.studies.ageing.agers import LatentAger
-from explorer.studies.ageing.folder import AGES
+from explorer.studies.ageing.folder import AGES, StudyFolder
 
 OPTIONS = {"recognizers": BUILT_IN, "detector": "built-in"}
 
@@ -82,6 +83,28 @@ def test_a_second_run_ages_nobody_again_and_forgets_whoever_has_left(studied, ph
     (fewer / "4_Ben_28_m.WEBP").unlink()
     assert "no error rates" in run("ageing", fewer, "-o", folder)[1]
     assert len(list(folder.glob("pictures/*"))) == 2 and not (folder / "metrics.csv").exists()
+
+
+def test_a_function_fails_alone_and_a_study_resumes_whatever_its_models_were_called(studied, photos, tmp_path):
+    folder, calls = StudyFolder(shutil.copytree(studied[0], tmp_path / "out")), []
+    settings = folder.manifest["settings"]
+    settings["an earlier name.onnx"] = settings.pop("attribute-estimator.onnx")
+    folder.update_manifest(settings=settings)
+
+    def pixels(crop):
+        calls.append(threading.current_thread())
+        return None if len(calls) == 9 else crop[::8, ::8].ravel() - crop.mean()
+
+    study = api.ageing(photos, folder.path, [BUILT_IN, pixels])
+    assert set(calls) == {threading.current_thread()} and study.photographs.equals(studied[1].photographs)
+    ours, its = (rows.reset_index(drop=True) for _, rows in study.metrics.groupby("recognizer", sort=False))
+    assert ours.equals(studied[1].metrics) and its["mated_failed"].any() and "failed on 1 pictures" in study.summary[-1]
+    assert [record["name"] for record in folder.manifest["recognizers"]] == [BUILT_IN]
+    with pytest.raises(api.ExplorerError, match="raised ZeroDivisionError"):
+        api.ageing(photos, folder.path, lambda crop: 1 / 0)
+    folder.update_manifest(settings=settings | {"an earlier name.onnx": "0"})
+    with pytest.raises(api.ExplorerError, match="differs in an earlier name"):
+        api.ageing(photos, folder.path)
 
 
 def test_what_would_harm_or_mislead_is_refused(photos, built, tmp_path, run):

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from explorer.core.progress import silent
+from explorer.evaluation.findings import findings
+from explorer.evaluation.systems import System
 from explorer.studies.ageing import agers
-from explorer.studies.ageing.evaluation import evaluate
-from explorer.studies.ageing.findings import enrolment, findings
+from explorer.studies.ageing.evaluation import AgeingEvaluation, evaluate
+from explorer.studies.ageing.findings import CLAIMS, advise
 from explorer.studies.ageing.folder import AGES
 from explorer.studies.ageing.pairs import all_series
 
@@ -17,14 +20,21 @@ def table(people, ages):
     return found.assign(status=np.where(found["age"] <= 30, "aged", "not_selected"))
 
 
-def study(drift):
+def study(drift, people=300, spread=0.6, failing=()):
     """`drift` gives the noise that so many years add."""
-    rng, photographs = np.random.default_rng(0), table(300, (20, 21, 61))
-    own = rng.normal(size=(300, 1, 64)).repeat(3, axis=0) + 0.6 * rng.normal(size=(900, 1, 64))
-    noise = np.array([0, 0, *(drift(age - 20) for age in AGES)])[:, None] * rng.normal(size=(900, 9, 64))
+    rng, photographs = np.random.default_rng(0), table(people, (20, 21, 61))
+    own = rng.normal(size=(people, 1, 64)).repeat(3, axis=0) + spread * rng.normal(size=(3 * people, 1, 64))
+    noise = np.array([0, 0, *(drift(age - 20) for age in AGES)])[:, None] * rng.normal(size=(3 * people, 9, 64))
     embeddings = (own + noise) / np.linalg.norm(own + noise, axis=-1, keepdims=True)
-    evaluation = evaluate("x", embeddings, photographs, list(all_series(photographs)))
-    return evaluation, embeddings, [row["verdict"] for row in findings(evaluation)]
+    embeddings[:, list(failing)] = 0
+    evaluation = AgeingEvaluation(System("x"), embeddings, photographs)
+    evaluate([evaluation], photographs, silent)
+    return evaluation, embeddings, [row["verdict"] for row in findings(evaluation, CLAIMS)]
+
+
+def enrolment(evaluation, tolerance):
+    advise(evaluation, tolerance)
+    return evaluation.tables["enrolment"][-1]
 
 
 def test_pairs_are_of_the_right_people_and_years():
@@ -71,8 +81,30 @@ def test_other_patterns_are_contradicted():
     assert verdicts[:2] == ["contradicted"] * 2 and enrolment(evaluation, 0.05)["years"] == 0
 
 
+def test_originals_that_separate_perfectly_spare_the_control_and_support_no_advice():
+    evaluation, _, verdicts = study(lambda years: 0.3, people=10, spread=0.05)
+    assert not any(row["fnmr"] for row in evaluation.tables["metrics"])
+    assert verdicts[:3] == ["undecided"] * 3 and "cannot say when to enrol again" in advise(evaluation, 0.05)
+    assert not evaluation.tables["enrolment"]
+
+
+def test_failing_on_old_faces_counts_against_a_recogniser():
+    evaluation, _, verdicts = study(lambda years: 0.01, people=60, failing=range(6, 9))
+    oldest = pd.DataFrame(evaluation.tables["metrics"]).query("ageing == 'synthetic' and years == 60")
+    assert (oldest["frr"] == 1).all() and oldest["fnmr"].isna().all() and (oldest["failure_rate"] == 1).all()
+    assert verdicts[2] == "held" and enrolment(evaluation, 0.2)["years"] == 30
+    evaluation, _, verdicts = study(lambda years: 0.01, people=60, failing=range(1, 9))
+    assert verdicts == ["undecided"] * 5 and "100% of the unaged control" in advise(evaluation, 0.05)
+
+
+def test_a_cosine_of_two_people_has_its_interval_in_range():
+    evaluation, *_ = study(lambda years: 1, people=2)
+    rows = pd.DataFrame(evaluation.tables["identity"] + evaluation.tables["metrics"])
+    assert rows.filter(regex="_(low|high)$").abs().max(axis=None) == 1
+
+
 @pytest.mark.parametrize("steepness", [2, 4, 6])
-def test_the_youngest_age_is_found_where_the_readings_level_off_below_it(steepness):
+def test_the_youngest_age_is_found_where_the_estimates_level_off_below_it(steepness):
     def trial(share):
         return agers.Trial(share, 19.5 + 35 * np.exp(steepness * share), None)
 

@@ -1,11 +1,14 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from explorer.evaluation.distribution import FAILED
 from explorer.evaluation.fairness import fairness
-from explorer.evaluation.metrics import Scores, det_points, operating_points, subjects_needed, summarise
+from explorer.evaluation.metrics import Scores, det_points, operating_points, subjects_needed, summarise, with_failures
+from explorer.evaluation.thresholds import carried_thresholds
 
 
 def scores(mated, non_mated):
@@ -55,12 +58,40 @@ def test_rates_equal_the_definitions_on_tied_scores(seed):
     rng = np.random.default_rng(seed)
     mated, non_mated = rng.normal(1.5, 1, 64).round(1), rng.normal(0, 1, 512).round(1)
     mated[: seed % 4], non_mated[: 50 * (seed % 3)] = FAILED, FAILED
-    thresholds = [*sorted({*mated, *non_mated} - {FAILED}), np.inf]
-    rates = [(np.mean(non_mated >= each), np.mean(mated < each)) for each in thresholds]
-    counted = Scores.of(mated, non_mated)
-    assert eer(counted) == np.mean(min(rates, key=lambda pair: abs(pair[0] - pair[1])))
-    assert fnmr_at_fmr(counted, "0.01") == next(fnmr for fmr, fnmr in rates if fmr <= 0.01)
-    assert set(zip(*det_points(counted), strict=True)) <= set(rates)
+    counted, summary = Scores.of(mated, non_mated), summarise(Scores.of(mated, non_mated))
+    thresholds, curve = [*sorted({*mated, *non_mated} - {FAILED}), np.inf], det_points(counted)
+    for named, kinds in (
+        (with_failures, (mated, non_mated)),
+        (str, [each[each > FAILED] for each in (mated, non_mated)]),
+    ):
+        rates = [(np.mean(kinds[1] >= each), np.mean(kinds[0] < each)) for each in thresholds]
+        assert summary[named("eer")] == pytest.approx(np.mean(min(rates, key=lambda pair: abs(pair[0] - pair[1]))))
+        assert summary[named("fnmr_at_fmr_0.01")] == next(fnmr for fmr, fnmr in rates if fmr <= 0.01)
+        assert set(zip(curve[named("fmr")], curve[named("fnmr")], strict=True)) <= set(rates)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_carried_threshold_keeps_its_rates_and_rests_on_no_mated_score(seed):
+    rng = np.random.default_rng(seed)
+    counted = scores(rng.normal(rng.choice([1, 4, 20]), 1, 50).round(2), rng.normal(0, 1, 400).round(2))
+    points = operating_points(counted)
+    for name, threshold in carried_thresholds(counted).items():
+        assert counted.rates(threshold) == counted.rates(points[name].threshold)
+        assert threshold not in counted.mated.values
+
+
+def test_scores_gives_both_pairs_of_rates_and_loads_no_inference_runtime(tmp_path):
+    rows = [f"1 {score}" for score in (0.3, 0.7, 0.8, 0.9, "nan")]
+    rows += [f"-1 {score}" for score in (0.1, 0.2, 0.4, 0.6, "nan", "nan", "nan", "nan")]
+    (tmp_path / "scores.txt").write_text("\n".join(rows))
+    program = (
+        "import sys; from explorer.evaluation import scoring; "
+        "print(*scoring.in_words(scoring.scores(sys.argv[1], failures=True), '')); "
+        "print({'openvino', 'torch'} & {*sys.modules})"
+    )
+    said = subprocess.check_output([sys.executable, "-X", "utf8", "-c", program, tmp_path / "scores.txt"]).decode()
+    assert "EER 25.000%" in said and "FMR 25.000%, FNMR 25.000%, FAR 12.500%, FRR 40.000%" in said
+    assert said.strip().endswith("set()")
 
 
 @pytest.mark.parametrize("seed", range(24))

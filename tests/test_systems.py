@@ -7,8 +7,10 @@ import pytest
 from explorer import api
 from explorer.dataset.embeddings import PICTURE_COLUMNS, embed_pictures
 from explorer.dataset.metadata import read_metadata
-from explorer.models.recognition.recognizer import BUILT_IN, built_in_path, load_recognizer
-from explorer.studies.children.plausibility import preprocessing_warnings
+from explorer.models import store
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN, built_in_path
+from explorer.studies.children.preprocessing import preprocessing_warnings
 
 RATES = ["eer", "eer_low", "eer_high", "mated_count", "non_mated_count", "mated_failed", "non_mated_failed"]
 
@@ -67,8 +69,8 @@ def test_written_scores_come_back_as_the_same_system(copy, run, tmp_path, form):
     assert run("benchmark", copy.path, "--pairs", "exhaustive", "--write", form, tmp_path / "out")[0] == 0
     before, (written,) = pd.read_csv(copy.metrics_file), (tmp_path / "out").iterdir()
     assert api.scores(written)["non_mated_count"] == before["non_mated_count"].max() == 2 * 3 * 9
-    assert "not in the study pair list" in run("benchmark", copy.path, "--scores", written)[2]
-    assert run("benchmark", copy.path, "--pairs", "exhaustive", "--scores", written)[0] == 0
+    assert "not in the study pair list" in run("benchmark", copy.path, "--pairs", "study", "--scores", written)[2]
+    assert run("benchmark", copy.path, "--scores", written)[0] == 0
     columns = [*RATES, "mated_mean", "non_mated_std"]
     assert pd.read_csv(copy.metrics_file)[columns].equals(before[columns])
 
@@ -94,9 +96,10 @@ def test_failures_are_counted_by_group_however_they_are_given(copy, embeddings, 
     by_race = metrics[metrics["age_group"] == "age_04_07"].query("gender == 'all'").set_index("race")
     assert (by_race.loc["all", ["failed_pictures", "mated_failed", "non_mated_failed"]] == [1, 1, 4]).all(axis=None)
     assert (by_race.loc["white", "failure_rate"] == 1 / 3).all() and not by_race.loc["asian", "failed_pictures"].any()
-    assert (by_race.loc["all", "mated_count"] == 6).all() and (by_race.loc["all", "eer"] >= 1 / 12).all()
+    assert (by_race.loc["all", "mated_count"] == 6).all() and (by_race.loc["all", "eer_with_failures"] >= 1 / 12).all()
     assert "omitted failed on 1 pictures and 5 comparisons" in capsys.readouterr().err
-    assert "Failures by age and race" in copy.report_file.read_text(encoding="utf-8")
+    page = copy.report_file.read_text(encoding="utf-8")
+    assert "Failures by age and race" in page and "FRR %" in page and "<b>whole.</b> It was given whole" in page
 
 
 @pytest.mark.parametrize(
@@ -136,18 +139,55 @@ def test_bad_embeddings_and_functions_are_refused(copy, embeddings, tmp_path):
 def test_a_pair_list_replaces_no_file_and_has_a_limit(built, run, tmp_path, monkeypatch):
     (tmp_path / "pairs.csv").write_text("scores from the vendor")
     assert "already exists" in run("pairs", built.path, "-o", tmp_path / "pairs.csv")[2]
-    monkeypatch.setattr("explorer.studies.children.pairs.MOST_LISTED", 30)
+    monkeypatch.setattr("explorer.evaluation.cohorts.pairs.MOST_LISTED", 30)
     assert "--pairs sparse" in run("pairs", built.path, "-o", tmp_path / "new.csv")[2]
     assert run("pairs", built.path, "-o", tmp_path / "new.csv", "--pairs", "sparse")[0] == 0
 
 
-def test_the_wrong_scale_is_noticed_and_a_better_one_named(copy, monkeypatch):
-    monkeypatch.setattr("explorer.studies.children.plausibility.FEWEST_SUBJECTS", 3)
+def test_the_wrong_scale_is_noticed_and_the_right_one_is_among_those_named(copy, monkeypatch):
+    monkeypatch.setattr("explorer.studies.children.preprocessing.FEWEST_SUBJECTS", 3)
     (warning,) = preprocessing_warnings(copy, load_recognizer(f"{built_in_path()}:0..255"))
     assert "wrong preprocessing" in warning and warning.count(":0..255") == 1
+    assert ":rgb:-1..1 or " in warning and "cannot tell apart" in warning
 
 
 def test_a_manifest_cannot_have_other_files_removed(copy):
     copy.update_manifest(results=["../metadata.csv", "paper/../../subjects.csv", str(copy.subjects_file)])
     api.benchmark(copy.path)
     assert api.verify(copy.path) == []
+
+
+def test_the_report_says_that_no_detector_ran(built):
+    assert "failures to detect were not measured" in built.report_file.read_text(encoding="utf-8")
+
+
+def test_a_file_that_only_has_the_name_of_a_result_is_never_lost(copy):
+    def mine(crop):
+        return crop[::8, ::8].ravel() - crop.mean()
+
+    (path := copy.results / "paper/det-age-mine.pdf").write_text("mine")
+    copy.report_file.write_text("edited")
+    with pytest.raises(api.ExplorerError, match=r"det-age-mine\.pdf already exists"):
+        api.benchmark(copy.path, mine)
+    assert path.read_text() == "mine" and copy.metrics_file.exists()
+    api.benchmark(copy.path)
+    assert (copy.set_aside / "1/benchmark/report.html").read_text() == "edited" and api.verify(copy.path) == []
+
+
+def test_a_data_set_keeps_its_pairs(copy, scored, tmp_path):
+    api.benchmark(copy.path, pairs="sparse")
+    # As version 0.2.2 left it.
+    copy.update_manifest(pairs=None)
+    assert api.write_pairs(copy.path, tmp_path / "pairs.csv") == 2 * (6 + 6)
+    scored.to_csv(tmp_path / "vendor.csv")
+    api.benchmark(copy.path, api.ScoreFile(tmp_path / "vendor.csv"), pairs="study")
+    assert set(api.build(copy.path)["pairs"]) == {"sparse"}
+
+
+def test_a_fallback_is_not_remembered(copy, monkeypatch):
+    def offline(*_, **__):
+        raise store.DownloadError("There is no network.")
+
+    monkeypatch.setattr(store, "fetch", offline)
+    copy.recognizers_file.unlink()
+    assert set(api.benchmark(copy.path)["recognizer"]) == {BUILT_IN} and not copy.recognizers_file.exists()

@@ -11,7 +11,6 @@ from explorer.cli.options import (
     DetectorModel,
     Device,
     GeneratorModel,
-    PairChoice,
     Recognizers,
     Write,
     check_suffix,
@@ -22,12 +21,21 @@ from explorer.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
+PairChoice = Annotated[
+    str | None,
+    Option("--pairs", help="The non-mated pairs: study, sparse or exhaustive. Default: as before, or study."),
+]
+
 
 def show_metrics(folder: Path, metrics: "pd.DataFrame") -> None:
     from explorer.dataset.folder import DataSetFolder
-    from explorer.evaluation.report.tables import metrics_table
+    from explorer.evaluation.metrics import with_failures
+    from explorer.evaluation.report.tables import METRICS, rows_for, table
 
-    print(metrics_table(metrics, "age_group").iloc[:, :7].to_string(index=False))
+    shown = METRICS[:5]
+    if metrics[["mated_failed", "non_mated_failed"]].any(axis=None):
+        shown = [*map(with_failures, shown), *shown[3:]]
+    print(table(rows_for(metrics, "age"), shown).to_string(index=False))
     say(f"Brackets hold 95% intervals. The findings and the whole report are in {DataSetFolder(folder).report_file}")
 
 
@@ -38,7 +46,7 @@ def build(
     size: Annotated[int | None, Option(help="Pixels, 64 to 1024. Default 256.")] = None,
     recipe: Annotated[str | None, Option(metavar="FILE", help="A TOML file, or paper, hard or study.")] = None,
     recognizers: Recognizers = None,
-    pairs: PairChoice = "study",
+    pairs: PairChoice = None,
     plan_only: Annotated[
         bool, Option("--plan-only", help="Stop once the subjects are chosen, to review them.")
     ] = False,
@@ -59,7 +67,9 @@ def build(
     say(f"{chosen.image_count:,} images. {balance_note(chosen)}")
     where: dict = {"device": device, "ray": ray, "generator": generator, "boundaries": boundaries}
     if plan_only:
+        pairs = study.chosen_pairs(DataSetFolder(folder), pairs)
         building.plan(folder, chosen, progress, **where)
+        DataSetFolder(folder).update_manifest(pairs=pairs)
         say(f"Review the subjects with: face-explorer app --workspace {folder.absolute().parent}")
     else:
         metrics = study.build(folder, chosen, recognizers or (), progress, pairs=pairs, **where)
@@ -72,13 +82,12 @@ def benchmark(
     scores: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's scores for the pair list.")] = None,
     distances: Annotated[list[Path] | None, Option(metavar="FILE", help="The same, where lower is more alike.")] = None,
     embeddings: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's embeddings: CSV or .npz.")] = None,
-    pairs: PairChoice = "study",
+    pairs: PairChoice = None,
     write: Write = None,
 ) -> None:
     """Score a finished data set again, rendering nothing. Systems that are named together are compared."""
+    from explorer.evaluation.systems import EmbeddingFile, ScoreFile
     from explorer.studies.children import study
-    from explorer.studies.children.embedding_files import EmbeddingFile
-    from explorer.studies.children.pair_lists import ScoreFile
 
     systems: list = [*(recognizers or ()), *map(ScoreFile, scores or ()), *map(EmbeddingFile, embeddings or ())]
     systems += [ScoreFile(path, distances=True) for path in distances or ()]
@@ -86,14 +95,15 @@ def benchmark(
 
 
 def pairs(
-    folder: DataSet, output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")], choice: PairChoice = "study"
+    folder: DataSet, output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")], choice: PairChoice = None
 ) -> None:
     """List the pairs for a closed system to score."""
     from explorer.studies.children import study
 
     check_suffix(output, ".csv")
     count = study.write_pairs(folder, output, choice)
-    say(f"{count:,} pairs. Add a score column, and give the file to benchmark as --scores, with --pairs {choice}.")
+    option = f", with --pairs {choice}" if choice else ""
+    say(f"{count:,} pairs. Add a score column, and give the file to benchmark as --scores{option}.")
 
 
 def ageing(

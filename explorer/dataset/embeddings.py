@@ -8,12 +8,13 @@ import pandas as pd
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError
-from explorer.core.files import read_versioned_json
+from explorer.core.files import read_versioned_json, write_versioned_json
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import LANDMARK_COLUMNS
 from explorer.evaluation.embedding import Face, embed_faces
-from explorer.evaluation.systems import unit_length
-from explorer.models.recognition.loading import AnyRecognizer, load_recognizer, load_recorded
+from explorer.evaluation.loading import recalled, records_of
+from explorer.evaluation.systems import System, unit_length
+from explorer.models.recognition.loading import AnyRecognizer
 from explorer.models.recognition.recognizer import Recognizer
 
 RECORD_FORMAT = 1
@@ -44,7 +45,10 @@ def embed_pictures(folder: DataSetFolder, recognizer: AnyRecognizer, rows: pd.Da
 
 def usual_recognizers(folder: DataSetFolder) -> list[Recognizer]:
     """Those last used on this data set; else the default."""
-    if not folder.recognizers_file.exists():
-        return [load_recognizer(parallel=True)]
-    records = read_versioned_json(folder.recognizers_file, RECORD_FORMAT)["recognizers"]
-    return [load_recorded(record, parallel=True) for record in records]
+    file = folder.recognizers_file
+    return recalled(read_versioned_json(file, RECORD_FORMAT)["recognizers"] if file.exists() else ())
+
+
+def remember_recognizers(folder: DataSetFolder, systems: list[System]) -> None:
+    if records := records_of(systems):
+        write_versioned_json(folder.recognizers_file, {"recognizers": records}, RECORD_FORMAT)

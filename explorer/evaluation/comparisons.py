@@ -1,60 +1,46 @@
-"""Comparisons that are all in memory, as a score file's are, and their intervals."""
+"""Comparisons that are all in memory, as those of a score file or of photographs are."""
 
-import math
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from explorer.evaluation.intervals import Estimate, Tally, rate_at
-from explorer.evaluation.metrics import Scores, operating_points
+from explorer.evaluation.distribution import FAILED
+from explorer.evaluation.metrics import Scores
+from explorer.evaluation.outcomes import Counts, Outcomes
 
 
-@dataclass(frozen=True)
-class Comparisons:
+class Comparisons(NamedTuple):
     mated: np.ndarray
     non_mated: np.ndarray
     mated_subjects: np.ndarray
     """Each mated comparison's subject, numbered from 0."""
     non_mated_subjects: np.ndarray
     """[2, comparisons]."""
-    numbered: int = 0
-    """How many subjects there are, where some are in no comparison."""
+    subjects: int
 
-    @cached_property
-    def _numbered(self) -> int:
-        return self.numbered or int(max(self.mated_subjects.max(), self.non_mated_subjects.max())) + 1
-
-    def among(self, mated: np.ndarray, non_mated: np.ndarray) -> "Comparisons":
+    def among(self, members: np.ndarray) -> "Comparisons":
+        """Those whose subjects are all `members`."""
+        mated, non_mated = members[self.mated_subjects], members[self.non_mated_subjects].all(axis=0)
         subjects = (self.mated_subjects[mated], self.non_mated_subjects[:, non_mated])
-        return Comparisons(self.mated[mated], self.non_mated[non_mated], *subjects, self._numbered)
+        return Comparisons(self.mated[mated], self.non_mated[non_mated], *subjects, self.subjects)
 
-    def _by_subject(self, subjects: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(subjects.ravel(), weights, self._numbered)
+    def scores(self) -> Scores:
+        return Scores.of(self.mated, self.non_mated)
 
-    @cached_property
-    def _counts(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._by_subject(self.mated_subjects), self._by_subject(self.non_mated_subjects)
+    def _outcomes(self, scores: np.ndarray, owners: np.ndarray) -> Outcomes:
+        def count(where: np.ndarray) -> np.ndarray:
+            return np.bincount(owners.compress(where, axis=1).ravel(), minlength=self.subjects)
 
-    @property
-    def subjects(self) -> int:
-        """Those in a non-mated comparison."""
-        return int(np.count_nonzero(self._counts[1]))
-
-    def errors_at(self, threshold: float) -> tuple[Tally, Tally]:
-        """False non-matches and false matches."""
-        missed = self._by_subject(self.mated_subjects[self.mated < threshold])
-        matched = self._by_subject(self.non_mated_subjects.compress(self.non_mated >= threshold, axis=1))
-        pairs = min(len(self.non_mated), math.comb(self.subjects, 2))
-        return Tally(missed, self._counts[0]), Tally(matched, self._counts[1], 2, pairs)
-
-    def sums(self) -> tuple[Tally, Tally]:
-        """Of the mated and the non-mated scores."""
-        non_mated = self._by_subject(self.non_mated_subjects, np.tile(self.non_mated, 2))
-        return Tally(self._by_subject(self.mated_subjects, self.mated), self._counts[0]), Tally(
-            non_mated, self._counts[1], 2
+        is_mated, is_scored = len(owners) == 1, scores > FAILED
+        attempted = np.bincount(owners.ravel(), minlength=self.subjects)
+        return Outcomes(
+            attempted,
+            attempted - count(~is_scored),
+            lambda: np.bincount(owners.ravel(), np.tile(np.where(is_scored, scores, 0), len(owners)), self.subjects),
+            lambda threshold: count(is_scored & (scores < threshold) if is_mated else scores >= threshold),
+            None if is_mated else len(scores),
         )
 
-    def estimates(self, scores: Scores) -> dict[str, Estimate]:
-        points = operating_points(scores)
-        return {name: rate_at(point, *self.errors_at(point.threshold)) for name, point in points.items()}
+    def counts(self) -> Counts:
+        mated = self._outcomes(self.mated, self.mated_subjects[None])
+        return Counts(mated, self._outcomes(self.non_mated, self.non_mated_subjects))

@@ -1,7 +1,7 @@
 """The scores of one kind, mated or non-mated, in order."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,10 @@ class Distribution:
     @property
     def count(self) -> int:
         return int(self.ranks[-1])
+
+    @property
+    def scored(self) -> "Distribution":
+        return replace(self, ranks=self.ranks - self.failed, failed=0) if self.failed else self
 
     def under(self, threshold: Any) -> Any:
         return self.ranks[np.searchsorted(self.values, threshold)]

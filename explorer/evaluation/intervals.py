@@ -22,6 +22,7 @@ UPPER = 0.975
 # was seen: as bad as the worst, and failing at least this share of its comparisons, or all where there are few.
 HARD, FEW = 0.5, 6
 UNBOUNDED = (-math.inf, math.inf)
+ENDS = ("", "_low", "_high")
 
 
 class Estimate(NamedTuple):
@@ -31,8 +32,12 @@ class Estimate(NamedTuple):
     influence: np.ndarray
     """How far leaving out each subject moves the value. Two estimates' correlation follows from it."""
 
-    def columns(self, name: str) -> dict[str, float]:
-        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan, np.empty(0))
+
+
+def columns(estimates: dict[str, Estimate]) -> dict[str, float]:
+    return {name + end: value for name, each in estimates.items() for end, value in zip(ENDS, each[:3], strict=True)}
 
 
 @dataclass(frozen=True)

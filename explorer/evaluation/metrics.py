@@ -2,13 +2,14 @@
 
 A comparison matches when its score is at or above the threshold. The thresholds are the distinct
 scores and +∞. A comparison that failed has the score −∞, and matches at no threshold.
+FMR, FNMR and the EER are of the scored comparisons. FAR and FRR are of all that were attempted.
 """
 
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +25,24 @@ EVIDENCE = 3
 # The curve's slope at a point is taken between this many times its FMR and as many times less.
 SLOPE_SPAN = 2
 PILOT = 20_000
+COUNTING_FAILURES = {"fnmr": "frr", "fmr": "far", "FNMR": "FRR", "FMR": "FAR", "EER": "EER with failures"}
+COUNTING_FAILURES |= {"False non-match": "False reject", "False match": "False accept"}
+
+
+def with_failures(text: str) -> str:
+    """A figure's name, or words about it, once failed comparisons count as refused."""
+    for scored, attempted in COUNTING_FAILURES.items():
+        text = text.replace(scored, attempted)
+    return text + "_with_failures" * (text in (EER, "fdr", "inequity_rate", "garbe"))
+
+
+ALL_RATES = (*RATES, *map(with_failures, RATES))
 
 
 @dataclass(frozen=True)
 class Scores:
+    """Its rates are of all its comparisons, and so are FAR and FRR unless it is `scored`."""
+
     mated: Distribution
     non_mated: Distribution
 
@@ -41,12 +56,26 @@ class Scores:
         scores that are high enough to matter are sorted."""
         ours = Distribution.of(mated)
         pilot = cls(ours, Distribution.of(non_mated[:: max(1, len(non_mated) // PILOT)]))
-        if pilot.has_both:
-            floor = float(pilot.threshold_for(1.3 * pilot._reach()))
+        if pilot.scored.has_both:
+            floor = min(float(view.threshold_for(1.3 * view._reach())) for view in pilot._views)
             scores = cls(ours, Distribution.of(non_mated, floor))
-            if len(scores.non_mated.values) and scores.fmr(floor) > max(scores._reach(), scores.fnmr(floor)):
+            if len(scores.non_mated.values) and all(
+                view.fmr(floor) > max(view._reach(), view.fnmr(floor)) for view in scores._views
+            ):
                 return scores
         return cls(ours, Distribution.of(non_mated))
+
+    @property
+    def failed(self) -> int:
+        return self.mated.failed + self.non_mated.failed
+
+    @cached_property
+    def scored(self) -> "Scores":
+        return Scores(self.mated.scored, self.non_mated.scored)
+
+    @property
+    def _views(self) -> list["Scores"]:
+        return [self, self.scored] if self.failed else [self]
 
     def _reach(self) -> float:
         """The highest FMR that an operating point reads."""
@@ -64,6 +93,10 @@ class Scores:
 
     def fnmr(self, threshold: Any) -> Any:
         return self.mated.under(threshold) / self.mated.count
+
+    def rates(self, threshold: Any) -> dict[str, Any]:
+        scored = {"fmr": self.scored.fmr(threshold), "fnmr": self.scored.fnmr(threshold)}
+        return scored | {"far": self.fmr(threshold), "frr": self.fnmr(threshold)}
 
     def threshold_for(self, fmr: Any) -> Any:
         """The lowest threshold at which FMR is no higher. A `Fraction` is taken exactly."""
@@ -113,8 +146,7 @@ def _steepness(scores: Scores, fmr: float) -> float:
     return float((stricter - laxer) / (2 * fmr * math.log(SLOPE_SPAN))) if fmr else 0.0
 
 
-def operating_points(scores: Scores) -> dict[str, OperatingPoint]:
-    """Those of `RATES` that the scores support."""
+def _points(scores: Scores) -> dict[str, OperatingPoint]:
     if not scores.has_both:
         return {}
     threshold = scores.equal_error_threshold()
@@ -129,10 +161,16 @@ def operating_points(scores: Scores) -> dict[str, OperatingPoint]:
     return points
 
 
+def operating_points(scores: Scores) -> dict[str, OperatingPoint]:
+    """Those of `ALL_RATES` that the scores support."""
+    points = _points(scores.scored)
+    return points | {with_failures(name): each for name, each in (_points(scores) if scores.failed else points).items()}
+
+
 def summarise(scores: Scores) -> dict[str, float]:
     """Every figure of one group. σ is the population's; what is undefined or unsupported is NaN."""
     mated, non_mated = scores.mated, scores.non_mated
-    rates = dict.fromkeys(RATES, math.nan) | {name: point.value for name, point in operating_points(scores).items()}
+    rates = dict.fromkeys(ALL_RATES, math.nan) | {name: point.value for name, point in operating_points(scores).items()}
     spread = math.sqrt((mated.std**2 + non_mated.std**2) / 2)
     return {
         "mated_mean": mated.mean,
@@ -141,16 +179,18 @@ def summarise(scores: Scores) -> dict[str, float]:
         "non_mated_std": non_mated.std,
         EER: rates.pop(EER),
         "d_prime": abs(mated.mean - non_mated.mean) / spread if spread > 1e-12 else math.nan,
-        **rates,
+        **{name: rates.pop(name) for name in FNMRS},
         "mated_count": mated.count,
         "non_mated_count": non_mated.count,
+        "mated_failed": mated.failed,
+        "non_mated_failed": non_mated.failed,
+        **rates,
     }
 
 
-def det_points(scores: Scores, most: int = 150) -> tuple[np.ndarray, np.ndarray]:
-    """FMR and FNMR at some of the thresholds, evenly spread on logarithmic axes."""
-    levels = np.concatenate([[0], np.geomspace(1e-8, 1, most)])
+def det_points(scores: Scores, most: int = 150) -> dict[str, np.ndarray]:
+    """The four rates at some of the thresholds, evenly spread on logarithmic axes."""
+    levels, scored = np.concatenate([[0], np.geomspace(1e-8, 1, most)]), scores.scored
     # For each level of one rate, the best other rate that goes with it.
-    thresholds = np.union1d(scores.threshold_for(levels), scores.mated.at_rank(np.floor(levels * scores.mated.count)))
-    thresholds = thresholds[thresholds > -np.inf]
-    return scores.fmr(thresholds), scores.fnmr(thresholds)
+    thresholds = np.union1d(scored.threshold_for(levels), scored.mated.at_rank(np.floor(levels * scored.mated.count)))
+    return scores.rates(thresholds[thresholds > -np.inf])

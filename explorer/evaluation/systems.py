@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from explorer.evaluation.distribution import FAILED
 
 # Cosines are rounded to five decimals.
 STEPS = 100_000
+COSINES = (-1.0, 1.0)
+PAIRS_AT_ONCE = 4096
 
 
 class Scorer(Protocol):
@@ -27,14 +30,36 @@ class Scorer(Protocol):
         """Their places in `values`."""
 
 
-@dataclass
+AtAge = Callable[[int], Scorer]
+
+
+@dataclass(frozen=True)
+class ScoreFile:
+    """A system's scores for the pair list."""
+
+    path: str | Path
+    distances: bool = False
+
+
+@dataclass(frozen=True)
+class EmbeddingFile:
+    """A system's embedding of each picture."""
+
+    path: str | Path
+
+
+@dataclass(eq=False)
 class System:
     name: str
-    sha256: str
-    at_age: Callable[[int], Scorer]
-    origin: str
+    sha256: str = ""
+    source: Any = None
+    """A recogniser, a `ScoreFile` or an `EmbeddingFile`."""
+    origin: str = ""
     """How its scores came about, as a sentence for the report."""
-    gives_cosines: bool = True
+    detection: str = ""
+    """Whether it had to find the faces, likewise."""
+    bounds: tuple[float, float] = COSINES
+    """Of its scores."""
     warnings: list[str] = field(default_factory=list)
     quality: np.ndarray | None = None
     """Its own, for each picture."""
@@ -47,6 +72,13 @@ def unit_length(embeddings: np.ndarray) -> np.ndarray:
     embeddings[~is_sound] = 0
     embeddings /= np.where(is_sound, lengths, 1)[..., None]
     return embeddings
+
+
+def pair_cosines(enrolled: np.ndarray, probes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For `pairs` [2, comparisons] of unit embeddings, among which zeros stand for a failure."""
+    parts = np.split(pairs, range(PAIRS_AT_ONCE, pairs.shape[1], PAIRS_AT_ONCE), axis=1)
+    scores = np.concatenate([np.vecdot(enrolled[first], probes[second]) for first, second in parts]).astype(float)
+    return np.where(np.take(enrolled.any(axis=1), pairs[0]) & np.take(probes.any(axis=1), pairs[1]), scores, FAILED)
 
 
 class Cosines:

@@ -1,14 +1,14 @@
-"""A report's tables and figures, and the files that a paper needs of them."""
+"""What a report is made of: sections of tables and figures."""
 
-import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from explorer.core.progress import Progress, tracked
-from explorer.evaluation.report import canvas, tables
+from explorer.evaluation.report import tables
+from explorer.evaluation.results import Results
 
 
 class Table(NamedTuple):
@@ -27,15 +27,29 @@ class Plot(NamedTuple):
 Item = Table | Plot
 
 
-def paper_files(items: list[Item], progress: Progress) -> tuple[dict[str, bytes | str], dict[str, str]]:
-    """PDF figures and LaTeX tables by their paths, and each figure as an address for the page."""
-    files: dict[str, bytes | str] = {}
-    images, plots = {}, [item for item in items if isinstance(item, Plot)]
-    with canvas.styled():
-        for plot in tracked(plots, "Drawing the figures", len(plots), progress):
-            svg, files[f"paper/{plot.name}.pdf"] = canvas.saved(plot.draw())
-            images[plot.name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-    files |= {
-        f"paper/{item.name}.tex": tables.latex(item.rows, item.caption) for item in items if isinstance(item, Table)
-    }
-    return files, images
+class Section:
+    def __init__(self, title: str, items: Iterable[Item] = ()) -> None:
+        self.title, self.items = title, list(items)
+
+
+def plot_each(
+    name: str, caption: str, rows: pd.DataFrame, draw: Callable[..., Figure], *more: object
+) -> Iterator[Plot]:
+    """A figure for each system that has rows."""
+    for system, own in rows.groupby("recognizer", sort=False) if len(rows) else ():
+        yield Plot(f"{name}-{system}", f"{system}: {caption}", partial(draw, own, *more))
+
+
+def split_tables(
+    name: str, caption: str, rows: pd.DataFrame, figures: list[str], splits: dict[str, str]
+) -> Iterator[Table]:
+    """`splits` have their titles. A table by gender or race is long, and so is folded."""
+    for split, title in splits.items():
+        table = tables.table(tables.rows_for(rows, split), figures)
+        yield Table("-".join(filter(None, (name, split))), f"{caption} by {title}", table, split in tables.SPLITS)
+
+
+def failures_section(results: Results, metrics: pd.DataFrame, splits: dict[str, str]) -> Section:
+    figures = ["failed_pictures", "failure_rate", "mated_failed", "non_mated_failed"]
+    items = split_tables("failures", "Failures", metrics, figures, splits if results.has_failures else {})
+    return Section("Failures", items)

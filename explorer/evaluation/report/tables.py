@@ -1,25 +1,48 @@
-"""The benchmark's tables as text, with rates in percent and their intervals in brackets."""
+"""Tables as text, with rates in percent and their intervals in brackets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from explorer.core import templating
 from explorer.core.groups import POOLED, display_name
-from explorer.evaluation.metrics import EER, FNMRS
+from explorer.evaluation.groups import Group, Subset
+from explorer.evaluation.intervals import ENDS
+from explorer.evaluation.metrics import EER, FNMRS, with_failures
 
-SPLITS = {"age_group": "age", "gender": "age and gender", "race": "age and race"}
-RATE_TITLES = {EER: "EER %"} | {
-    name: f"FNMR % at FMR {float(target) * 100:g}%" for name, target in reversed(FNMRS.items())
-}
+SPLITS = Subset._fields
+METRICS = ["mated", "non_mated", "d_prime", EER, *reversed(FNMRS)]
+LABELS = {"recognizer": "Recogniser", "between": "Between", "age_group": "Age", "probe": "Probe"}
+LABELS |= {"gender": "Gender", "race": "Race", "variation": "Variation", "minus": "Minus"}
+RATE_TITLES = {EER: "EER %", "fmr": "FMR %", "fnmr": "FNMR %", "added_fnmr": "FNMR over the control, points"}
+RATE_TITLES |= {name: f"FNMR % at FMR {float(target) * 100:g}%" for name, target in FNMRS.items()}
+RATE_TITLES |= {with_failures(name): with_failures(title) for name, title in RATE_TITLES.items()}
+RATE_TITLES["failure_rate"] = "As %"
 FAIRNESS_TITLES = {
     "fdr": "FDR",
     "inequity_rate": "Inequity rate",
     "garbe": "GARBE",
     "fmr_worst_over_geometric_mean": "FMR, worst over geometric mean",
     "fnmr_worst_over_geometric_mean": "FNMR, worst over geometric mean",
+}
+INDEX_TITLES = FAIRNESS_TITLES | {
+    with_failures(name): f"{with_failures(title)}, with failures" for name, title in FAIRNESS_TITLES.items()
+}
+# The other figures' titles, and their cells as formats of a row.
+CELLS = {
+    "mated": ("Mated μ ± σ", "{mated_mean:.3f} ± {mated_std:.3f}"),
+    "non_mated": ("Non-mated μ ± σ", "{non_mated_mean:.3f} ± {non_mated_std:.3f}"),
+    "mated_mean": ("Mated mean", "{mated_mean:.3f}"),
+    "d_prime": ("d′", "{d_prime:.2f}"),
+    "people": ("People", "{people:,}"),
+    "pictures": ("Pictures", "{pictures:,}"),
+    "similarity": ("Cosine to its own original", "{similarity:.3f} ({similarity_low:.3f} to {similarity_high:.3f})"),
+    "failed_pictures": ("Failed pictures", "{failed_pictures:,}"),
+    "mated_failed": ("Mated comparisons failed", "{mated_failed:,} of {mated_count:,}"),
+    "non_mated_failed": ("Non-mated comparisons failed", "{non_mated_failed:,} of {non_mated_count:,}"),
 }
 LATEX = {
     "%": r"\%",
@@ -35,23 +58,15 @@ LATEX = {
 
 
 def rows_for(frame: pd.DataFrame, split: str) -> pd.DataFrame:
-    """The rows that are split by age and by `split`, and pooled otherwise."""
+    """The rows that are split by `split`, and by no other of gender and race."""
     return frame[
         ((frame["gender"] != POOLED) == (split == "gender")) & ((frame["race"] != POOLED) == (split == "race"))
     ]
 
 
-def shown(values: pd.Series, form: str, missing: str = "–") -> list[str]:
-    return [missing if pd.isna(value) else format(value, form).replace("-", "−") for value in values]
-
-
-def moments(rows: pd.DataFrame, kind: str) -> list[str]:
-    parts = zip(shown(rows[f"{kind}_mean"], ".3f"), shown(rows[f"{kind}_std"], ".3f"), strict=True)
-    return ["–" if mean == "–" else f"{mean} ± {std}" for mean, std in parts]
-
-
-def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
+def with_interval(row: Any, name: str, unit: str = "") -> str:
     """In percent, to two digits of the interval's width, or as many more as a rare error needs to show."""
+    value, low, high = (row[name + end] for end in ENDS)
     if np.isnan(value):
         return "–"
     sizes = [size * 100 for size in ((high - low) / 10, value * (low >= 0)) if size > 0]
@@ -60,75 +75,47 @@ def with_interval(value: float, low: float, high: float, unit: str = "") -> str:
     return f"{rounded}{unit} ({'no interval' if np.isnan(low) else ' to '.join(limits)})"
 
 
-def with_intervals(rows: pd.DataFrame, name: str) -> list[str]:
-    return [with_interval(*row) for row in rows[[name, f"{name}_low", f"{name}_high"]].to_numpy(float)]
+def _cell(row: dict, figure: str) -> tuple[str, str]:
+    """With its column's title."""
+    if figure in INDEX_TITLES:
+        return INDEX_TITLES[figure], f"{row[figure]:.3f}".replace("nan", "undefined")
+    if figure in RATE_TITLES:
+        needed = row.get(f"subjects_needed_{figure.split('_')[-1]}", 0) if np.isnan(row[figure]) else 0
+        return RATE_TITLES[figure], f"too few: needs {needed:,.0f} subjects" if needed else with_interval(row, figure)
+    title, form = CELLS[figure]
+    text = form.format(**row).replace("-", "−").replace("nan to nan", "no interval")
+    return title, "–" if "nan" in text else text
 
 
-def _labels(rows: pd.DataFrame, split: str) -> pd.DataFrame:
-    table = pd.DataFrame({"Recogniser": rows["recognizer"], "Age": rows["age_group"].map(display_name)})
-    return table if split == "age_group" else table.assign(**{split.title(): rows[split].map(display_name)})
+def _labels(rows: pd.DataFrame) -> pd.DataFrame:
+    names = [name for name in LABELS if name in rows and not (name in SPLITS and (rows[name] == POOLED).all())]
+    return pd.DataFrame(
+        {LABELS[name]: rows[name].map(display_name if name in Group._fields else str) for name in names}
+    )
 
 
-def side_by_side(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """In their own order, but with every system's row for a group together."""
-    return rows.iloc[np.argsort(rows.groupby(list(columns), sort=False).ngroup().to_numpy(), kind="stable")]
+def table(rows: pd.DataFrame, figures: list[str]) -> pd.DataFrame:
+    """The rows are in their own order, but with every system's row for a group together."""
+    labels = _labels(rows).reset_index(drop=True)
+    cells = pd.DataFrame([dict(_cell(row, figure) for figure in figures) for row in rows.to_dict("records")])
+    groups = labels.groupby(list(labels)[1:], sort=False).ngroup().to_numpy()
+    return labels.join(cells).iloc[np.argsort(groups, kind="stable")]
 
 
-def metrics_table(metrics: pd.DataFrame, split: str) -> pd.DataFrame:
-    rows = side_by_side(rows_for(metrics, split), "age_group", "gender", "race")
-    table = _labels(rows, split)
-    for title, kind in (("Mated", "mated"), ("Non-mated", "non_mated")):
-        table[f"{title} μ ± σ"] = moments(rows, kind)
-    table["d′"] = shown(rows["d_prime"], ".2f")
-    for name, title in RATE_TITLES.items():
-        table[title] = with_intervals(rows, name)
-        if name in FNMRS:
-            needed = rows[f"subjects_needed_{FNMRS[name]}"]
-            table.loc[needed.notna(), title] = [f"too few: needs {count:,.0f} subjects" for count in needed.dropna()]
-    return table
-
-
-def deployment_table(deployment: pd.DataFrame, split: str) -> pd.DataFrame:
-    rows = side_by_side(rows_for(deployment, split), "age_group", "gender", "race")
-    return _labels(rows, split).assign(**{"FMR %": with_intervals(rows, "fmr"), "FNMR %": with_intervals(rows, "fnmr")})
-
-
-def failures_table(metrics: pd.DataFrame, split: str) -> pd.DataFrame:
-    rows = rows_for(metrics, split)
-    table = _labels(rows, split).assign(**{"Failed pictures": shown(rows["failed_pictures"], ",")})
-    table["As %"] = with_intervals(rows, "failure_rate")
-    for title, kind in (("Mated", "mated"), ("Non-mated", "non_mated")):
-        counts = zip(shown(rows[f"{kind}_failed"], ","), shown(rows[f"{kind}_count"], ","), strict=True)
-        table[f"{title} comparisons failed"] = list(map(" of ".join, counts))
-    return table
-
-
-def fairness_table(fairness: pd.DataFrame) -> pd.DataFrame:
-    rows = side_by_side(fairness, "between", "age_group")
-    table = _labels(rows, "age_group")
-    table.insert(1, "Between", rows["between"].str.removesuffix("_group") + "s")
-    return table.assign(**{title: shown(rows[name], ".3f", "undefined") for name, title in FAIRNESS_TITLES.items()})
-
-
-def differences_table(differences: pd.DataFrame, between: str) -> pd.DataFrame:
+def differences_table(rows: pd.DataFrame, between: str, shown: Callable[[str], str]) -> pd.DataFrame:
     """In percentage points. A star marks an interval that excludes zero."""
-    titles = {name: title.replace(" %", "") for name, title in list(RATE_TITLES.items())[:3]}
-    titles |= {"fmr": "Deployed FMR", "fnmr": "Deployed FNMR"}
-    rows = rows_for(differences[(differences["between"] == between) & differences["figure"].isin(titles)], between)
-    is_clear = (rows["difference_low"] > 0) | (rows["difference_high"] < 0)
-    cells = [text + "*" * clear for text, clear in zip(with_intervals(rows, "difference"), is_clear, strict=True)]
-    labels = _labels(rows, between if between in SPLITS else "age_group")
-    labels["Minus"] = rows["minus"] if between == "recognizer" else rows["minus"].map(display_name)
-    table = labels.assign(figure=rows["figure"], cell=cells).pivot_table(
+    titles = {shown(name): RATE_TITLES[shown(name)].replace(" %", "") for name in METRICS[3:6]}
+    titles |= {shown(name): shown(f"Deployed {name.upper()}") for name in ("fmr", "fnmr")}
+    rows = rows_for(rows[rows["figure"].isin(titles)], between).drop(columns="between")
+    cells = [
+        with_interval(row, "difference") + "*" * (row["difference_low"] > 0 or row["difference_high"] < 0)
+        for row in rows.to_dict("records")
+    ]
+    labels = _labels(rows if between == "recognizer" else rows.assign(minus=rows["minus"].map(display_name)))
+    wide = labels.assign(figure=rows["figure"], cell=cells).pivot_table(
         "cell", list(labels), "figure", "first", sort=False
     )
-    return table[[name for name in titles if name in table]].rename(columns=titles).fillna("–").reset_index()
-
-
-def variations_table(variations: pd.DataFrame) -> pd.DataFrame:
-    rows = side_by_side(variations[variations["age_group"] == POOLED], "variation")
-    table = pd.DataFrame({"Recogniser": rows["recognizer"], "Variation": rows["variation"]})
-    return table.assign(**{"Mated mean": shown(rows["mated_mean"], ".3f"), "FNMR %": with_intervals(rows, "fnmr")})
+    return wide[[name for name in titles if name in wide]].rename(columns=titles).fillna("–").reset_index()
 
 
 def latex(table: pd.DataFrame, caption: str) -> str:

@@ -1,120 +1,108 @@
-"""One recogniser's figures for each interval of years, with 95% intervals by person."""
+"""Gives the study's pairs and groups to the evaluation, with each interval of years beside the control."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from explorer.core.groups import GENDERS, POOLED, RACES
+from explorer.core.groups import POOLED
+from explorer.core.progress import Progress, tracked
 from explorer.evaluation.comparisons import Comparisons
-from explorer.evaluation.intervals import Estimate, Tally, difference, mean, rate
-from explorer.evaluation.metrics import EER, Scores, det_points, operating_points, summarise
+from explorer.evaluation.estimates import Evaluation, share_operating_point
+from explorer.evaluation.groups import Subset, subsets_of
+from explorer.evaluation.intervals import UNKNOWN, Tally, columns, difference, mean
+from explorer.evaluation.systems import COSINES, System, pair_cosines
 from explorer.studies.ageing.folder import CONTROL, PICTURES
-from explorer.studies.ageing.pairs import SYNTHETIC, Series
+from explorer.studies.ageing.pairs import SYNTHETIC, Series, all_series
 
-# The first that the originals' impostors support sets the threshold.
-THRESHOLD_RULES = ("fnmr_at_fmr_0.001", "fnmr_at_fmr_0.01", EER)
 EDGES = np.linspace(-1, 1, 81)
-AT_ONCE = 4096
+ADDED = ("added_fnmr", "added_frr")
 
 
-@dataclass
-class Evaluation:
-    recognizer: str
-    rule: str
-    threshold: float
-    tables: dict[str, list[dict[str, Any]]]
-    changes: dict[int, dict[str, Estimate]]
-    """By years, for everyone: each figure less the control's on the same pairs."""
+class Interval(NamedTuple):
+    ageing: str
+    years: int
+    gender: str = POOLED
+    race: str = POOLED
 
 
-def _scores(embeddings: np.ndarray, picture: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    enrolled, probes = np.ascontiguousarray(embeddings[:, 0]), embeddings[np.arange(len(picture)), picture]
-    parts = np.split(pairs, range(AT_ONCE, pairs.shape[1], AT_ONCE), axis=1)
-    return np.concatenate([np.vecdot(enrolled[first], probes[second]) for first, second in parts]).astype(float)
+class AgeingEvaluation(Evaluation):
+    """`embeddings` is [photographs, pictures, values], with zeros where a picture was not made or failed.
 
+    An aged group's `added_` estimates are its own less the control's on the same pairs.
+    """
 
-def _groups(photographs: pd.DataFrame) -> Iterator[tuple[dict[str, str], np.ndarray]]:
-    everyone = {"gender": POOLED, "race": POOLED}
-    yield everyone, np.ones(len(photographs), bool)
-    for column, names in (("gender", GENDERS), ("race", RACES)):
-        for name in names:
-            yield everyone | {column: name}, (photographs[column] == name).to_numpy()
+    def __init__(self, system: System, embeddings: np.ndarray, photographs: pd.DataFrame) -> None:
+        super().__init__(system)
+        self._embeddings, self._failed = embeddings, np.asarray(~embeddings.any(axis=2))
+        self._people = pd.factorize(photographs["person"], use_na_sentinel=False)[0]
+        self._subsets = subsets_of(photographs.drop_duplicates("person"))
+        self.similarities = np.vecdot(embeddings, embeddings[:, :1]).clip(*COSINES)
+        self.similarities[self._failed | self._failed[:, :1]] = np.nan
 
-
-def _estimates(comparisons: Comparisons, threshold: float) -> dict[str, Estimate]:
-    missed, matched = comparisons.errors_at(threshold)
-    mated, non_mated = comparisons.sums()
-    found = {"fnmr": rate(missed), "mated_mean": mean(mated)}
-    return found | ({"fmr": rate(matched), "non_mated_mean": mean(non_mated)} if matched.total else {})
-
-
-def _curves(scores: Scores, comparisons: Comparisons) -> Iterator[tuple[str, pd.DataFrame]]:
-    if scores.has_both:
-        yield "roc", pd.DataFrame(dict(zip(("fmr", "fnmr"), det_points(scores), strict=True)))
-    for kind, values in (("mated", comparisons.mated), ("non_mated", comparisons.non_mated)):
-        if len(values):
-            density = np.histogram(values.clip(-1, 1), EDGES, density=True)[0]
-            yield (
-                "distributions",
-                pd.DataFrame({"kind": kind, "score": (EDGES[1:] + EDGES[:-1]) / 2, "density": density}),
-            )
-
-
-def evaluate(name: str, embeddings: np.ndarray, photographs: pd.DataFrame, curves: list[Series]) -> Evaluation:
-    """`embeddings` is [photographs, pictures, values]. The first of `curves` is the originals'."""
-    people = pd.factorize(photographs["person"], use_na_sentinel=False)[0]
-
-    def compared(series: Series, picture: np.ndarray) -> Comparisons:
+    def compared(self, series: Series) -> Comparisons:
+        enrolled, people = np.ascontiguousarray(self._embeddings[:, 0]), self._people
+        probes = self._embeddings[np.arange(len(people)), series.picture]
         mated, non_mated = (
-            _scores(embeddings, picture, pairs) for pairs in (series.mated_pairs, series.non_mated_pairs)
+            pair_cosines(enrolled, probes, each) for each in (series.mated_pairs, series.non_mated_pairs)
         )
-        return Comparisons(
-            mated, non_mated, people[series.mated_pairs[0]], people[series.non_mated_pairs], people.max() + 1
-        )
+        owners = people[series.mated_pairs[0]], people[series.non_mated_pairs]
+        return Comparisons(mated, non_mated, *owners, people.max() + 1)
 
-    originals = compared(curves[0], curves[0].picture)
-    points = operating_points(Scores.of(originals.mated, originals.non_mated))
-    rule = next(each for each in THRESHOLD_RULES if each in points)
-    result = Evaluation(name, rule, points[rule].threshold, defaultdict(list), {})
-    for series in curves:
-        whole = compared(series, series.picture)
-        is_aged = series.ageing == SYNTHETIC
-        control = compared(series, np.full(len(people), PICTURES.index(CONTROL))) if is_aged else None
-        for group, members in _groups(photographs):
-            chosen = (members[series.mated_pairs].all(0), members[series.non_mated_pairs].all(0))
-            if not chosen[0].any():
+    def _by_person(self, values: np.ndarray, picture: np.ndarray, counted: np.ndarray) -> Tally:
+        values = values[np.arange(len(picture)), picture]
+        counted = counted & ~np.isnan(values)
+        return Tally(np.bincount(self._people, np.where(counted, values, 0)), np.bincount(self._people, counted))
+
+    def add_identity(self, series: Series) -> None:
+        """How like its own original each picture stays."""
+        tally = self._by_person(self.similarities, series.picture, series.has)
+        labels = {"ageing": series.ageing, "years": series.years, "pictures": int(tally.total)}
+        self.add("identity", labels, columns({"similarity": mean(tally, COSINES)}))
+
+    def add_metrics(self, series: Series) -> None:
+        whole, unaged = self.compared(series), np.full_like(series.picture, PICTURES.index(CONTROL))
+        control = self.compared(series._replace(picture=unaged)) if series.ageing == SYNTHETIC else None
+        for subset, members in self._subsets.items():
+            if not len((comparisons := whole.among(members)).mated):
                 continue
-            comparisons = whole.among(*chosen)
-            scores = Scores.of(comparisons.mated, comparisons.non_mated)
-            estimates = _estimates(comparisons, result.threshold)
+            group, scores, counts = Interval(*series[:2], *subset), comparisons.scores(), comparisons.counts()
+            self.describe(group, scores)
+            if subset == Subset():
+                self.add_curves(group, scores, "roc", EDGES)
+            failures = self._by_person(self._failed, series.picture, series.has & members[self._people])
+            row, found = self.measure(group, counts, failures), self.estimates[group]
+            rates = counts.rates(self.threshold)
+            found |= rates
             if control:
-                before = _estimates(control.among(*chosen), result.threshold)
-                changes = {figure: difference(estimates[figure], before[figure]) for figure in estimates}
-                estimates["added_fnmr"] = changes["fnmr"]
-            labels: dict[str, Any] = {"recognizer": name, "ageing": series.ageing, "years": series.years}
-            row = labels | group | {"people": len(np.unique(comparisons.mated_subjects))} | summarise(scores)
-            for figure, estimate in (comparisons.estimates(scores) | estimates).items():
-                row |= estimate.columns(figure)
-            result.tables["metrics"].append(row | {"threshold": result.threshold})
-            if set(group.values()) == {POOLED}:
-                for table, rows in _curves(scores, comparisons):
-                    result.tables[table] += [labels | each for each in rows.to_dict("records")]
-                if control:
-                    result.changes[series.years] = changes
-    return result
+                before = control.among(members).counts()
+                for name, unchanged in (before.means(COSINES) | before.mated.rates(self.threshold)).items():
+                    found[f"added_{name}"] = difference(found[name], unchanged)
+            self.summaries[group]["people"] = people = int(np.count_nonzero(counts.mated.attempted))
+            rates |= {name: found.get(name, UNKNOWN) for name in ADDED}
+            self.add("metrics", group._asdict(), {"people": people}, row, columns(rates), {"threshold": self.threshold})
+
+    def add_failures(self, curves: list[Series]) -> None:
+        is_used = np.zeros_like(self._failed)
+        for series in curves:
+            is_used[series.has, series.picture[series.has]] = True
+        pooled = (row for group, row in self.summaries.items() if group[2:] == Subset())
+        comparisons = sum(row["mated_failed"] + row["non_mated_failed"] for row in pooled)
+        self.note_failures(int((self._failed & is_used).sum()), int(comparisons))
 
 
-def identity(name: str, similarities: np.ndarray, photographs: pd.DataFrame, curves: list[Series]) -> Iterator[dict]:
-    """How like its own original each picture stays. `similarities` is [photographs, pictures]."""
-    people = pd.factorize(photographs["person"], use_na_sentinel=False)[0]
-    for series in curves:
-        if series.ageing in (CONTROL, SYNTHETIC):
-            rows = np.flatnonzero(series.has)
-            sums = np.bincount(people[rows], similarities[rows, series.picture[rows]])
-            found = mean(Tally(sums, np.bincount(people[rows])))
-            labels = {"recognizer": name, "ageing": series.ageing, "years": series.years, "pictures": len(rows)}
-            yield labels | found.columns("similarity")
+def evaluate(evaluations: Sequence[AgeingEvaluation], photographs: pd.DataFrame, progress: Progress) -> None:
+    """There are error rates only if the originals give both kinds of pair, on which to set the threshold."""
+    originals, *_ = curves = list(all_series(photographs))
+    if originals.mated_pairs.size and originals.non_mated_pairs.size:
+        for evaluation in evaluations:
+            evaluation.set_thresholds(evaluation.compared(originals).scores())
+        share_operating_point(evaluations)
+    for evaluation in tracked(evaluations, "Scoring", len(evaluations), progress):
+        for series in curves:
+            if series.ageing in (CONTROL, SYNTHETIC):
+                evaluation.add_identity(series)
+            if evaluation.set_at:
+                evaluation.add_metrics(series)
+        evaluation.add_failures(curves)

@@ -7,14 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import (
-    check_unused,
-    listed_results,
-    locked,
-    read_versioned_json,
-    write_file,
-    write_versioned_json,
-)
+from explorer.core.files import check_unused, locked, read_versioned_json, user_path, write_versioned_json
 from explorer.dataset.folder import DataSetFolder
 
 FORMAT = 1
@@ -27,7 +20,7 @@ KEY = r"[0-9a-f]{16}"
 
 class StudyFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = self.results = user_path(path)
         self.work = self.path / ".work"
         self.report_file = self.path / "report.html"
 
@@ -60,20 +53,17 @@ class StudyFolder:
         with locked(self.path, "study"):
             # One that aged nobody has nothing to lose.
             earlier = self.manifest.get("settings", {}) if (self.path / "pictures").exists() else {}
-            if changed := [name for name in earlier if earlier[name] != settings.get(name)]:
+            # A model's file may have another name in another release, so it is known by its content.
+            now = {name: [settings[name]] if name in settings else settings.values() for name in earlier}
+            if changed := [name for name in earlier if earlier[name] not in now[name]]:
                 raise ExplorerError(
                     f"{self.path} holds a study that differs in {', '.join(changed)}. Choose a new folder."
                 )
             self.update_manifest(settings=settings)
             yield
 
-    def replace_results(self, files: dict[str, bytes | str]) -> None:
-        """The report goes first and comes last, because it stands for the whole."""
-        for path in (self.report_file, *listed_results(self.path, self.manifest.get("results", ()))):
-            path.unlink(missing_ok=True)
-        self.update_manifest(results=sorted(files))
-        for name in sorted(files, key=lambda name: name == self.report_file.name):
-            write_file(self.path / name, files[name])
+    def put_aside(self, path: Path, why: str) -> None:
+        DataSetFolder(self.path).put_aside(path, why)
 
     def keep_only(self, keys: Collection[str]) -> None:
         """Whoever has left the photographs leaves the study too."""

@@ -1,7 +1,8 @@
 """Takes one photograph through alignment, selection, ageing and embedding. Each step is saved, and done once."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ from explorer.core import pictures
 from explorer.core.errors import ExplorerError
 from explorer.core.files import cached_arrays, write_file
 from explorer.core.groups import ADULT_AGE
-from explorer.models.analysis.alignment import align, portrait
+from explorer.core.parallel import parallel_map
+from explorer.evaluation.embedding import Face, embed_faces
+from explorer.models.analysis.alignment import portrait
 from explorer.models.analysis.analyzer import AnalyzedImage, FaceAnalyzer
 from explorer.models.analysis.attributes import age_of, demographics_of
 from explorer.models.analysis.face_detector import Detector
-from explorer.models.recognition.recognizer import Recognizer
+from explorer.models.recognition.loading import AnyRecognizer
 from explorer.photos.reading import decoded, face_in
 from explorer.studies.ageing.agers import Ager
 from explorer.studies.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
@@ -29,10 +32,12 @@ class Outcome(NamedTuple):
     row: dict[str, Any]
     """Of `photographs.csv`."""
     measured_ages: np.ndarray | None = None
-    embeddings: Sequence[np.ndarray] = ()
-    """For each recogniser, a row for each of `PICTURES`, or for the original alone."""
     digest: bytes = b""
     """Of the aligned portrait."""
+    faces: Callable[[], Iterable[Face]] | None = None
+    """Each of `PICTURES`, or the original alone."""
+    embeddings: tuple[np.ndarray, ...] = ()
+    """Of those faces, by each recogniser."""
 
 
 class PortraitPipeline:
@@ -44,11 +49,10 @@ class PortraitPipeline:
         analyzer: FaceAnalyzer,
         detector: Detector | None,
         ager: Ager,
-        recognizers: Sequence[Recognizer],
         selected: tuple[int, int],
     ) -> None:
         self._folder, self._analyzer, self._detector, self._ager = folder, analyzer, detector, ager
-        self._recognizers, self._selected = recognizers, selected
+        self._selected = selected
 
     def _shot(self, entry: Entry, content: bytes) -> AnalyzedImage:
         if self._detector is None:
@@ -67,19 +71,15 @@ class PortraitPipeline:
             write_file(self._folder.picture(key, name), content)
         return {"ages": [age_of(each.attributes) for each in shots], "landmarks": [each.landmarks for each in shots]}
 
-    def _aged(self, entry: Entry, key: str, shot: AnalyzedImage, age: float) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _aged(self, entry: Entry, key: str, shot: AnalyzedImage, age: float) -> dict[str, np.ndarray]:
         saved = self._folder.work / "aged" / f"{key}.npz"
         if not all(self._folder.picture(key, name).exists() for name in PICTURES):
             saved.unlink(missing_ok=True)
-        found = cached_arrays(saved, lambda: self._age_and_save(entry, key, shot, age))
+        return cached_arrays(saved, lambda: self._age_and_save(entry, key, shot, age))
 
-        def embedded(recognizer: Recognizer) -> np.ndarray:
-            images = (decoded(self._folder.picture(key, name).read_bytes(), name) for name in PICTURES)
-            crops = map(align, images, found["landmarks"])
-            kept = self._folder.work / recognizer.fingerprint[:16] / f"{key}.npz"
-            return cached_arrays(kept, lambda: {"embeddings": list(map(recognizer.embed, crops))})["embeddings"]
-
-        return found["ages"], list(map(embedded, self._recognizers))
+    def _saved_faces(self, key: str, landmarks: np.ndarray) -> Iterator[Face]:
+        images = (decoded(self._folder.picture(key, name).read_bytes(), name) for name in PICTURES)
+        return zip(images, landmarks, strict=True)
 
     def _studied(self, entry: Entry) -> Outcome:
         if entry.label is None:
@@ -95,27 +95,43 @@ class PortraitPipeline:
                 f"{entry.name} looks like a child of about {int(read['age'])}. Children are not studied."
             )
         age = float(min(round(read["age"]), AGES[-1]) if labelled is None else labelled)
-        row: dict[str, Any] = {"person": person, "age": age, "age_from": "meter" if labelled is None else "label"}
+        row: dict[str, Any] = {"person": person, "age": age, "age_from": "estimate" if labelled is None else "label"}
         row |= {"gender": gender or read["gender"], "race": entry.race or read["race"]}
         digest = hashlib.sha256(shot.image.tobytes()).digest()
         if not self._selected[0] <= age < self._selected[1] + 1:
             # Its only use is in a real pair, years apart.
-            embeddings = [each.embed(shot.crop)[None] for each in self._recognizers if labelled is not None]
-            return Outcome(row | {"status": NOT_SELECTED}, None, embeddings, digest)
+            faces = None if labelled is None else lambda: [(shot.image, shot.landmarks)]
+            return Outcome(row | {"status": NOT_SELECTED}, None, digest, faces)
         # By content, so that a renamed or copied photograph is not aged again.
         key = hashlib.sha256(f"{age} ".encode() + (content if self._detector else entry.name.encode()))
         row |= {"status": AGED, "pictures": key.hexdigest()[:16]}
-        return Outcome(row, *self._aged(entry, row["pictures"], shot, min(age, AGES[-1])), digest)
+        aged = self._aged(entry, row["pictures"], shot, min(age, AGES[-1]))
+        return Outcome(row, aged["ages"], digest, partial(self._saved_faces, row["pictures"], aged["landmarks"]))
 
-    def study(self, entry: Entry) -> Outcome:
+    def _outcome(self, entry: Entry) -> Outcome:
         try:
             outcome = self._studied(entry)
         except ExplorerError as error:
             outcome = Outcome({"status": SKIPPED, "problem": str(error)})
         return outcome._replace(row={"file": entry.name} | outcome.row)
 
+    def _embedded(self, recognizer: AnyRecognizer, outcome: Outcome) -> Outcome:
+        if outcome.faces is None:
+            return outcome
+        key = outcome.row.get("pictures")
+        cache = self._folder.work / recognizer.fingerprint[:16] / f"{key}.npz" if key else None
+        embeddings = embed_faces(recognizer, outcome.faces(), cache, unit=True)
+        return outcome._replace(embeddings=(*outcome.embeddings, embeddings))
 
-def without_copies(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    def study(self, entries: Iterable[Entry], recognizers: Sequence[AnyRecognizer]) -> Iterator[Outcome]:
+        """A photograph is let go once the last recogniser has seen it."""
+        outcomes = _without_copies(parallel_map(self._outcome, entries))
+        for recognizer in recognizers:
+            outcomes = recognizer.map(partial(self._embedded, recognizer), outcomes)
+        return (outcome._replace(faces=None) for outcome in outcomes)
+
+
+def _without_copies(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
     """A photograph would match its own copy perfectly, and flatter every rate."""
     firsts: dict[bytes, str] = {}
     for outcome in outcomes:

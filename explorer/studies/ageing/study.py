@@ -8,20 +8,24 @@ from typing import NamedTuple
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, explained_os_errors
-from explorer.core.parallel import parallel_map
+from explorer.core.files import user_path
 from explorer.core.progress import Progress, silent, tracked
 from explorer.dataset.recipe import MOST_SUBJECTS
 from explorer.editing.editor import Editor
+from explorer.evaluation.loading import load_systems, recalled, records_of
+from explorer.evaluation.results import Results
 from explorer.models.analysis.face_detector import load_detector
-from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_NOTICE, Recognizer, load_recognizer, load_recorded
+from explorer.models.recognition.loading import AnyRecognizer, NamedRecognizer
 from explorer.studies.ageing import sources
 from explorer.studies.ageing.agers import Ager, LatentAger, SamAger
-from explorer.studies.ageing.findings import LITTLE
+from explorer.studies.ageing.evaluation import evaluate
+from explorer.studies.ageing.findings import CLAIMS, LITTLE, advise
 from explorer.studies.ageing.folder import AGES, StudyFolder
-from explorer.studies.ageing.portraits import PortraitPipeline, without_copies
-from explorer.studies.ageing.results import photographs_table, results, write_results
+from explorer.studies.ageing.portraits import PortraitPipeline
+from explorer.studies.ageing.results import evaluation_of, photographs_table
 
 SELECTED = (20, 30)
+NO_RATES = "There are no error rates: they need two people, and two photographs of one of them, in the chosen ages."
 
 
 class Study(NamedTuple):
@@ -47,21 +51,11 @@ def _check(photographs: object, synthetic: int | None, ages: tuple[int, int], to
         raise ExplorerError(f"The tolerance is a fraction between 0 and 1, such as {LITTLE}, not {tolerance:g}.")
 
 
-def _recognizers(folder: StudyFolder, named: str | Path | Sequence[str | Path]) -> list[Recognizer]:
-    found = [load_recognizer(str(each), True) for each in ([named] if isinstance(named, str | Path) else named)]
-    found = found or [load_recorded(record, True) for record in folder.manifest.get("recognizers", ())]
-    distinct = list({each.fingerprint: each for each in found or [load_recognizer(parallel=True)]}.values())
-    names = [each.name for each in distinct]
-    for each in distinct:
-        each.name += f"-{each.fingerprint[:8]}" * (names.count(each.name) > 1)
-    return distinct
-
-
 @explained_os_errors()
 def ageing(
     photographs: str | Path | None,
     output: str | Path,
-    recognizers: str | Path | Sequence[str | Path] = (),
+    recognizers: NamedRecognizer | Sequence[NamedRecognizer] = (),
     progress: Progress = silent,
     *,
     ages: tuple[int, int] = SELECTED,
@@ -80,17 +74,21 @@ def ageing(
     `photographs` is a folder, a zip or a CSV file; or None, with a number of `synthetic` adults.
     """
     # Matplotlib is slow to load.
-    from explorer.studies.ageing.report import report_files
+    from explorer.studies.ageing.report import write_report
 
     _check(photographs, synthetic, ages, tolerance)
-    folder, source = StudyFolder(output), None if photographs is None else Path(photographs).expanduser()
+    folder, source = StudyFolder(output), None if photographs is None else user_path(photographs)
     folder.check_place()
     with ExitStack() as stack:
-        entries = stack.enter_context(sources.photographs(source, Path(labels) if labels else None)) if source else []
+        entries = (
+            stack.enter_context(sources.photographs(source, user_path(labels) if labels else None)) if source else []
+        )
         finder = load_detector(detector or folder.manifest.get("detector")) if source else None
         editor = Editor(True, boundaries=boundaries, device=device, generator=generator)
-        ager: Ager = SamAger(Path(sam), editor.analyzer, device) if sam else LatentAger(editor)
-        models = _recognizers(folder, recognizers)
+        ager: Ager = SamAger(user_path(sam), editor.analyzer, device) if sam else LatentAger(editor)
+        systems = load_systems(recognizers, lambda: recalled(folder.manifest.get("recognizers", ())))
+        if not all(isinstance(each.source, AnyRecognizer) for each in systems):
+            raise ExplorerError("The ageing study makes its own pictures, so it takes models and functions, not files.")
         settings = {
             "photographs": source and source.resolve().name,
             "synthetic": synthetic,
@@ -99,15 +97,20 @@ def ageing(
         }
         hashes = editor.model_hashes() | ager.hashes | {"detector": finder and finder.sha256, "ager": ager.name}
         stack.enter_context(folder.begun(settings | hashes))
-        folder.update_manifest(detector=finder and finder.source, recognizers=[each.record for each in models])
+        records = records_of(systems) or folder.manifest.get("recognizers", [])
+        folder.update_manifest(detector=finder and finder.source, recognizers=records)
         entries = entries or sources.synthetic_adults(editor, synthetic or 0, seed, ages, progress)
-        studied = parallel_map(PortraitPipeline(folder, editor.analyzer, finder, ager, models, ages).study, entries)
-        outcomes = list(tracked(without_copies(studied), "Ageing", len(entries), progress))
-        table, names = photographs_table(outcomes, ages), [each.name for each in models]
-        tables, summary = results(outcomes, table, names, tolerance, progress)
+        pipeline = PortraitPipeline(folder, editor.analyzer, finder, ager, ages)
+        studied = pipeline.study(entries, [each.source for each in systems])
+        outcomes = list(tracked(studied, "Ageing", len(entries), progress))
+        table = photographs_table(outcomes, ages)
+        evaluations = [evaluation_of(system, number, outcomes, table) for number, system in enumerate(systems)]
+        evaluate(evaluations, table, progress)
+        headlines = {each.system: advise(each, tolerance) for each in evaluations if each.set_at}
+        summary = [f"{system.name}: {text}" for system, text in headlines.items()] or [NO_RATES]
+        results = Results(evaluations, CLAIMS if headlines else ())
         facts = {"summary": summary, "ages": ages, "ager": ager, "detector": finder and finder.name}
-        notices = [BUILT_IN_NOTICE] * (BUILT_IN in names)
-        write_results(folder, tables, report_files(folder, tables, progress, notices=notices, **facts))
+        write_report(folder, results, table, progress, headlines=headlines, **facts)
         folder.keep_only(set(table["pictures"].dropna()))
-    metrics, findings = (tables.get(name, pd.DataFrame()) for name in ("metrics", "findings"))
-    return Study(table, tables["identity"], metrics, findings, summary)
+    summary += [warning for system in systems for warning in system.warnings]
+    return Study(table, results.of("identity"), results.of("metrics"), results.of("findings"), summary)

@@ -1,44 +1,31 @@
 """Tests the six findings of Falkenberg et al. (2023) on one system. `docs/benchmark.md` gives the rules."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import pairwise, product
 
 from explorer.core.groups import ADULT, ADULT_AGE, POOLED, age_span, display_name
+from explorer.evaluation.estimates import Evaluation
+from explorer.evaluation.findings import (
+    HARDLY,
+    Claim,
+    Finding,
+    TooLittleError,
+    change_in_words,
+    estimate,
+    stays_within,
+    verdict,
+)
+from explorer.evaluation.groups import Group
 from explorer.evaluation.intervals import Estimate, difference, weighted_sum
 from explorer.evaluation.metrics import EER
-from explorer.studies.children.evaluation import Evaluation, Group
 
-HELD, CONTRADICTED, UNDECIDED = "held", "contradicted", "undecided"
-# Of the gap between the adults' mated and non-mated means.
-HARDLY = 0.05
 CORRELATED = 0.3
 INFANT_AGE = 4
 WORSE_OFF, BETTER_OFF = ("black", "asian"), ("white", "latino_hispanic")
-Finding = tuple[str, str]
 
 
-class TooLittleError(Exception):
-    """The data set lacks what a finding is about."""
-
-
-def verdict(held: bool, contradicted: bool) -> str:
-    return CONTRADICTED if contradicted else HELD if held else UNDECIDED
-
-
-def _number(figure: str, value: float, sign: str = "") -> str:
-    return f"{value * 100:{sign}z.2f}" if figure == EER else f"{value:{sign}z.3f}"
-
-
-def change_in_words(figure: str, change: Estimate) -> str:
-    value, low, high = (_number(figure, each, "+").replace("-", "−") for each in change[:3])
-    return f"{value}{' points' * (figure == EER)} ({low} to {high})"
-
-
-def _estimate(evaluation: Evaluation, figure: str, group: Group) -> Estimate:
-    found = evaluation.estimates.get(group, {}).get(figure)
-    if found is None or not found.low <= found.high:
-        raise TooLittleError("A group that it compares is missing here, or has too few subjects.")
-    return found
+def _number(figure: str, value: float) -> str:
+    return f"{value:z.2%}" if figure == EER else f"{value:z.3f}"
 
 
 def _ages(evaluation: Evaluation) -> list[str]:
@@ -51,14 +38,11 @@ def _ages(evaluation: Evaluation) -> list[str]:
 
 
 def _mated_scores_stay(evaluation: Evaluation) -> Finding:
-    adult, *children = (_estimate(evaluation, "mated_mean", Group(age)) for age in _ages(evaluation))
-    margin = HARDLY * (adult.value - _estimate(evaluation, "non_mated_mean", Group(ADULT)).value)
+    adult, *children = (estimate(evaluation, "mated_mean", Group(age)) for age in _ages(evaluation))
+    margin = HARDLY * (adult.value - estimate(evaluation, "non_mated_mean", Group(ADULT)).value)
     shifts = dict(zip(_ages(evaluation)[1:], (difference(child, adult) for child in children), strict=True))
     furthest = max(shifts, key=lambda age: abs(shifts[age].value))
-    return verdict(
-        all(-margin < shift.low and shift.high < margin for shift in shifts.values()),
-        any(shift.low > margin or shift.high < -margin for shift in shifts.values()),
-    ), (
+    return stays_within(margin, shifts.values()), (
         f"The mated mean is {adult.value:.3f} for adults, and moves most at {display_name(furthest)}, by "
         f"{change_in_words('mated_mean', shifts[furthest])}. Within ±{margin:.3f} counts as hardly moving."
     )
@@ -66,13 +50,13 @@ def _mated_scores_stay(evaluation: Evaluation) -> Finding:
 
 def _rises(figure: str, title: str) -> Callable[[Evaluation], Finding]:
     def finding(evaluation: Evaluation) -> Finding:
-        by_age = {age: _estimate(evaluation, figure, Group(age)) for age in _ages(evaluation)}
-        youngest, unit = list(by_age)[-1], "%" * (figure == EER)
+        by_age = {age: estimate(evaluation, figure, Group(age)) for age in _ages(evaluation)}
+        youngest = list(by_age)[-1]
         rise = difference(by_age[youngest], by_age[ADULT])
         falls = [age for older, age in pairwise(by_age) if difference(by_age[age], by_age[older]).high < 0]
         return verdict(rise.low > 0, rise.high < 0 or bool(falls)), (
-            f"The {title} goes from {_number(figure, by_age[ADULT].value)}{unit} for adults to "
-            f"{_number(figure, by_age[youngest].value)}{unit} at {display_name(youngest)}: "
+            f"The {title} goes from {_number(figure, by_age[ADULT].value)} for adults to "
+            f"{_number(figure, by_age[youngest].value)} at {display_name(youngest)}: "
             f"{change_in_words(figure, rise)}."
             + (f" It clearly falls on reaching {', '.join(map(display_name, falls))}." if falls else "")
         )
@@ -82,7 +66,7 @@ def _rises(figure: str, title: str) -> Callable[[Evaluation], Finding]:
 
 def _eer_gap(evaluation: Evaluation, ages: Iterable[str], split: str, first: str, second: str) -> Estimate:
     """Averaged over the ages, each at its own threshold."""
-    terms = [_estimate(evaluation, EER, Group(age, **{split: name})) for age in ages for name in (first, second)]
+    terms = [estimate(evaluation, EER, Group(age, **{split: name})) for age in ages for name in (first, second)]
     return weighted_sum(terms, [2 / len(terms), -2 / len(terms)] * (len(terms) // 2))
 
 
@@ -104,7 +88,7 @@ def _races_fare_worse(evaluation: Evaluation) -> Finding:
     return outcome, f"Differences in EER, averaged over the ages: {'; '.join(parts)}."
 
 
-def _likeness_lasts(evaluation: Evaluation) -> Finding:
+def _look_alikes_last(evaluation: Evaluation) -> Finding:
     rows = [row for row in evaluation.tables["correlations"] if row["correlation_low"] <= row["correlation_high"]]
     if not rows:
         raise TooLittleError("This data set has too few ages or subjects.")
@@ -119,34 +103,19 @@ def _likeness_lasts(evaluation: Evaluation) -> Finding:
     )
 
 
-FINDINGS = (
-    ("Mated scores hardly move with age.", "ArcFace's mean stayed near 0.885 at every age.", _mated_scores_stay),
-    (
+CLAIMS = (
+    Claim("Mated scores hardly move with age.", _mated_scores_stay, "ArcFace's mean stayed near 0.885 at every age."),
+    Claim(
         "Non-mated scores rise as subjects get younger.",
-        "ArcFace's mean rose from 0.060 for adults to 0.151 at 1–4.",
         _rises("non_mated_mean", "non-mated mean"),
+        "ArcFace's mean rose from 0.060 for adults to 0.151 at 1–4.",
     ),
-    (
+    Claim(
         "Error rates rise as subjects get younger.",
-        "The EER rose from 0.071% to 0.750% for ArcFace, and from 0.072% to 0.601% for MagFace.",
         _rises(EER, "EER"),
+        "The EER rose from 0.071% to 0.750% for ArcFace, and from 0.072% to 0.601% for MagFace.",
     ),
-    ("Females fare worse than males, except at 1–4.", "", _females_fare_worse),
-    ("Black and Asian subjects fare worse than White and Latino Hispanic ones.", "", _races_fare_worse),
-    ("A pair that looks alike at one age looks alike at the others.", "", _likeness_lasts),
+    Claim("Females fare worse than males, except at 1–4.", _females_fare_worse),
+    Claim("Black and Asian subjects fare worse than White and Latino Hispanic ones.", _races_fare_worse),
+    Claim("A pair that looks alike at one age looks alike at the others.", _look_alikes_last),
 )
-
-
-def findings(evaluation: Evaluation) -> Iterator[dict[str, str]]:
-    for claim, published, test in FINDINGS:
-        try:
-            outcome, evidence = test(evaluation)
-        except TooLittleError as error:
-            outcome, evidence = UNDECIDED, str(error)
-        yield {
-            "recognizer": evaluation.system.name,
-            "finding": claim,
-            "verdict": outcome,
-            "evidence": evidence,
-            "published": published,
-        }

@@ -1,27 +1,27 @@
-"""Writes the benchmark's files: CSV tables, LaTeX tables and PDF figures, and one HTML page that opens offline."""
+"""The benchmark's page."""
 
-import hashlib
 from functools import partial
 from itertools import product
 
 import pandas as pd
 
-from explorer import __version__
-from explorer.core import pictures, templating
+from explorer.core import pictures
 from explorer.core.errors import ExplorerError
-from explorer.core.files import table_text, write_file
 from explorer.core.groups import ADULT, POOLED, display_name
 from explorer.core.pictures import resized
 from explorer.core.progress import Progress
 from explorer.dataset.balancing import balance_note
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.subjects import DUPLICATE, KEPT, read_candidates
-from explorer.evaluation.report import tables
-from explorer.evaluation.report.items import Item, paper_files
-from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_NOTICE
-from explorer.studies.children.pairs import PROTOCOLS
-from explorer.studies.children.results import Results
-from explorer.studies.children.sections import sections, threshold_rule
+from explorer.evaluation.cohorts.benchmark import CohortEvaluation
+from explorer.evaluation.cohorts.pairs import PROTOCOLS, Pairs
+from explorer.evaluation.metrics import EER
+from explorer.evaluation.report.tables import with_interval
+from explorer.evaluation.report.writing import replace_results, report_files
+from explorer.evaluation.results import Results
+from explorer.evaluation.thresholds import UNSUPPORTED, point_in_words
+from explorer.studies.children.findings import CLAIMS
+from explorer.studies.children.sections import sections
 
 THUMBNAIL, THUMBNAIL_QUALITY = 160, 85
 # A share of a group's subjects, above which the way they were chosen may sway its figures.
@@ -46,23 +46,23 @@ def selection_notes(candidates: pd.DataFrame) -> list[str]:
 
 def _headline(results: Results, name: str) -> str:
     """What one threshold does to adults, and to the age and the race that have the most false matches."""
-    rows = results.of("deployment", recognizer=name, set_at=results.shown_point, gender=POOLED)
-    rows = rows[rows["age_group"] != POOLED].dropna(subset="fmr")
-    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED].dropna(subset="fmr_low")
-
-    def said(row: pd.Series, rate: str) -> str:
-        return tables.with_interval(row[rate], row[f"{rate}_low"], row[f"{rate}_high"], "%")
+    rows = results.of("deployment", recognizer=name, set_at=results.set_at, gender=POOLED)
+    rows = rows[rows["age_group"] != POOLED].dropna(subset="far")
+    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED].dropna(subset="far_low")
 
     def errors(row: pd.Series) -> str:
-        return f"accepts {said(row, 'fmr')} of strangers and refuses {said(row, 'fnmr')} of true matches"
+        accepted, refused = (with_interval(row, rate, "%") for rate in ("far", "frr"))
+        return f"accepts {accepted} of strangers and refuses {refused} of true matches"
 
-    adults, worst = ages.iloc[0], ages.iloc[ages["fmr"].argmax()]
+    adults, worst = ages.iloc[0], ages.iloc[ages["far"].argmax()]
     text = f"At a threshold of {adults['threshold']:.5g}, among adults it {errors(adults)}."
     if worst["age_group"] != ADULT:
         text += f" False matches peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
-    if races["race"].nunique() > 1 and (worst := races.iloc[races["fmr"].argmax()])["fmr"] > 0:
+    if results.has_failures and (worst := ages.iloc[ages["frr"].argmax()])["age_group"] != ADULT:
+        text += f" Refusals, failures included, peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
+    if races["race"].nunique() > 1 and (worst := races.iloc[races["far"].argmax()])["far"] > 0:
         group = f"{display_name(worst['race'])} subjects at {display_name(worst['age_group'])}"
-        text += f" Within one race it accepts most strangers among {group}: {said(worst, 'fmr')}."
+        text += f" Within one race it accepts most strangers among {group}: {with_interval(worst, 'far', '%')}."
     return text
 
 
@@ -74,40 +74,28 @@ def _thumbnail(folder: DataSetFolder, file_name: str) -> str:
     return pictures.jpeg_uri(resized(image, min(THUMBNAIL, len(image))), THUMBNAIL_QUALITY)
 
 
-def _page(folder: DataSetFolder, results: Results, items: dict[str, list[Item]], images: dict[str, str]) -> str:
-    names = [system.name for system in results.systems]
-    return templating.render(
+def write_report(
+    folder: DataSetFolder, evaluations: list[CohortEvaluation], pairs: Pairs, progress: Progress
+) -> Results:
+    results = Results(evaluations, CLAIMS)
+    pair_scores = {each.system.name: each.correlations.scores for each in evaluations}
+    notices = [f"{UNSUPPORTED} The one shown here is only an illustration."] * (results.set_at == EER)
+    files = report_files(
         "studies/children/report.html",
-        version=__version__,
+        results,
+        sections(folder, results, pairs.cohort, pair_scores),
+        progress,
+        notices,
+        headlines={system: _headline(results, system.name) for system in results.systems},
         recipe=folder.recipe,
         balance=balance_note(folder.recipe),
-        protocol=PROTOCOLS[results.pairs.protocol],
-        comparisons=results.pairs.count,
-        systems=results.systems,
-        notices=[BUILT_IN_NOTICE] * (BUILT_IN in names) + [text for each in results.systems for text in each.warnings],
-        headlines={name: _headline(results, name) for name in names},
-        findings=results.tables["findings"].to_dict("records"),
+        protocol=PROTOCOLS[pairs.protocol],
+        comparisons=pairs.count,
         selection=selection_notes(read_candidates(folder)),
-        threshold_rule=threshold_rule(results.shown_point),
-        sections=items,
-        images=images,
+        threshold_rule=point_in_words(results.set_at),
         examples=results.tables["examples"].to_dict("records"),
         thumbnail=partial(_thumbnail, folder),
         display_name=display_name,
     )
-
-
-def write_report(folder: DataSetFolder, results: Results, progress: Progress) -> None:
-    """The earlier results stay until all of the new ones are ready."""
-    items = sections(folder, results)
-    files, images = paper_files([item for section in items.values() for item in section], progress)
-    files[folder.report_file.name] = _page(folder, results, items, images)
-    # The metrics come last, because they stand for the whole.
-    files |= {f"{name}.csv": table_text(rows) for name, rows in reversed(results.tables.items()) if len(rows)}
-
-    folder.remove_results()
-    contents = {name: each.encode() if isinstance(each, str) else each for name, each in files.items()}
-    checksums = {name: hashlib.sha256(contents[name]).hexdigest() for name in sorted(files)}
-    folder.update_manifest(results=sorted(files), result_checksums=checksums)
-    for name, content in contents.items():
-        write_file(folder.results / name, content)
+    replace_results(folder, files, folder.metrics_file.name)
+    return results

@@ -1,6 +1,6 @@
 """What the report shows, in order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
@@ -11,119 +11,100 @@ from explorer.dataset import card
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import read_metadata
 from explorer.dataset.subjects import sampled_counts
-from explorer.evaluation.metrics import FNMRS
-from explorer.evaluation.report import tables
-from explorer.evaluation.report.items import Item, Plot, Table
-from explorer.evaluation.report.tables import SPLITS
-from explorer.studies.children import figures
-from explorer.studies.children.results import Results
+from explorer.evaluation.cohorts.cohort import Cohort
+from explorer.evaluation.metrics import EER
+from explorer.evaluation.report import figures, tables
+from explorer.evaluation.report.items import Item, Plot, Section, Table, failures_section, plot_each, split_tables
+from explorer.evaluation.results import Results
+
+SPLITS = {"age": "age", "gender": "age and gender", "race": "age and race"}
 
 
-def _for_each(
-    results: Results, name: str, caption: str, table: str, draw: Callable[[pd.DataFrame], Figure], **wanted: str
-) -> Iterator[Plot]:
-    for system in results.systems:
-        if len(rows := results.of(table, recognizer=system.name, **wanted)):
-            yield Plot(f"{name}-{system.name}", f"{system.name}: {caption}", partial(draw, rows))
-
-
-def _short(split: str) -> str:
-    return split.removesuffix("_group")
+def _by_age(rows: pd.DataFrame, split: str) -> pd.DataFrame:
+    return rows if rows.empty else tables.rows_for(rows[rows["age_group"] != POOLED], split)
 
 
 def _by(results: Results, split: str) -> Iterator[Item]:
-    metrics, ages, title = results.tables["metrics"], results.pairs.cohort.ages, SPLITS[split]
-    is_long, short = split != "age_group", _short(split)
-    yield Table(f"metrics-{short}", f"Scores and error rates by {title}", tables.metrics_table(metrics, split), is_long)
-    eer = partial(figures.eer_by_age, split=split, ages=ages)
-    if is_long:
-        yield from _for_each(results, f"eer-{short}", f"EER by {title}", "metrics", eer)
+    metrics, title, eer = results.tables["metrics"], SPLITS[split], results.shown(EER)
+    yield from split_tables(
+        "metrics", "Scores and error rates", metrics, results.leading(tables.METRICS), {split: title}
+    )
+    rows, caption = _by_age(metrics, split), f"{results.shown('EER')} by {title}"
+    if split == "age":
+        yield Plot("eer-age", caption, partial(figures.rates, rows, eer, "recognizer"))
     else:
-        yield Plot("eer-age", "EER by age", partial(eer, metrics))
-    for name, caption, figure in (("det", "DET", figures.det), ("distributions", "scores", figures.distributions)):
-        draw = partial(figure, split=split, ages=ages)
-        yield from _for_each(results, f"{name}-{short}", f"{caption} by {title}", name, draw)
+        yield from plot_each(f"eer-{split}", caption, rows, figures.rates, eer, split)
+    det, densities = (_by_age(results.of(name), split) for name in ("det", "distributions"))
+    lines = "age_group" if split == "age" else split
+    yield from plot_each(f"det-{split}", f"DET by {title}", det, figures.det, lines, results.shown)
+    yield from plot_each(f"distributions-{split}", f"scores by {title}", densities, figures.distributions, lines)
 
 
-def _deployment(results: Results) -> Iterator[Item]:
-    cohort, point = results.pairs.cohort, results.shown_point
-    for split, title in SPLITS.items():
-        rows = tables.deployment_table(results.of("deployment", set_at=point), split)
-        caption = f"Errors at the adults' threshold, by {title}"
-        yield Table(f"deployment-{_short(split)}", caption, rows, split != "age_group")
-    draw = partial(figures.deployment, ages=cohort.ages)
+def _deployment(results: Results, cohort: Cohort) -> Iterator[Item]:
+    rows, shown = results.of("deployment", set_at=results.set_at), results.shown
+    rates = results.leading(["fmr", "fnmr"])
+    yield from split_tables("deployment", "Errors at the adults' threshold,", rows, rates, SPLITS)
     caption = "errors within each race, at the adults' threshold"
-    yield from _for_each(results, "deployment", caption, "deployment", draw, set_at=point)
-    draw = partial(figures.between_groups, cells=cohort.cells, ages=cohort.ages)
-    yield from _for_each(results, "between-groups", "FMR between each pair of groups", "between_groups", draw)
-    if len(rows := results.of("fairness", set_at=point)):
-        is_pooled = rows["age_group"] == POOLED
+    yield from plot_each("deployment", caption, _by_age(rows, "race"), figures.both_rates, "race", shown)
+    rows, caption = results.of("between_groups"), shown("FMR between each pair of groups")
+    yield from plot_each(
+        "between-groups", caption, rows, figures.between_groups, shown("fmr"), cohort.cells, cohort.ages
+    )
+    if len(rows := results.of("fairness", set_at=results.set_at)):
+        is_pooled, indices = rows["age_group"] == POOLED, results.leading(list(tables.FAIRNESS_TITLES))
+        rows = rows.assign(between=rows["between"].str.removesuffix("_group") + "s")
         caption = "Fairness at that threshold. An FDR or ratio of 1, or a GARBE of 0, is equality"
-        yield Table("fairness", caption, tables.fairness_table(rows[is_pooled]))
-        yield Table("fairness-age", "Fairness at each age", tables.fairness_table(rows[~is_pooled]), True)
+        yield Table("fairness", caption, tables.table(rows[is_pooled], indices))
+        yield Table("fairness-age", "Fairness at each age", tables.table(rows[~is_pooled], indices), True)
 
 
 def _differences(results: Results) -> Iterator[Item]:
     titles = {"recognizer": "recognisers", "age_group": "children and adults", "gender": "genders", "race": "races"}
     for between, title in titles.items():
-        if len(results.of("differences", between=between)):
-            rows = tables.differences_table(results.tables["differences"], between)
-            yield Table(
-                f"differences-{_short(between)}", f"Differences between {title}", rows, between in ("gender", "race")
-            )
+        if len(rows := results.of("differences", between=between)):
+            name, table = between.removesuffix("_group"), tables.differences_table(rows, between, results.shown)
+            yield Table(f"differences-{name}", f"Differences between {title}", table, between in tables.SPLITS)
 
 
-def _failures(results: Results) -> Iterator[Item]:
-    metrics = results.tables["metrics"]
-    failing = metrics.loc[metrics[["mated_failed", "non_mated_failed"]].any(axis=1), "recognizer"]
-    for split, title in SPLITS.items() if len(failing) else ():
-        rows = tables.failures_table(metrics[metrics["recognizer"].isin(failing)], split)
-        yield Table(f"failures-{_short(split)}", f"Failures by {title}", rows, split != "age_group")
+def _variations(results: Results, cohort: Cohort) -> Iterator[Item]:
+    rows, caption = results.tables["variations"], results.shown("FNMR by variation, at the adults' threshold")
+    yield from plot_each("variations", caption, rows, figures.variations, results.shown("fnmr"), cohort.ages)
+    pooled = results.of("variations", age_group=POOLED).drop(columns="age_group")
+    table = tables.table(pooled, results.leading(["mated_mean", "fnmr"]))
+    yield Table("variations", "Errors by variation, over all ages", table, True)
 
 
-def _variations(results: Results) -> Iterator[Item]:
-    draw = partial(figures.variations, ages=results.pairs.cohort.ages)
-    yield from _for_each(results, "variations", "FNMR by variation, at the adults' threshold", "variations", draw)
-    yield Table(
-        "variations", "Errors by variation, over all ages", tables.variations_table(results.tables["variations"]), True
-    )
-
-
-def _likeness(results: Results) -> Iterator[Item]:
-    def draw(rows: pd.DataFrame) -> Figure:
-        return figures.scatter_matrix(results.pair_scores[rows["recognizer"].iloc[0]], rows)
-
-    yield from _for_each(results, "scatter", "the same non-mated pairs' scores at two ages", "correlations", draw)
-
-
-def _subjects(folder: DataSetFolder, results: Results) -> Iterator[Item]:
+def _subjects(folder: DataSetFolder, results: Results, cohort: Cohort) -> Iterator[Item]:
     counts = {
         "As drawn": sampled_counts(folder).groupby("race")["count"].sum(),
-        "Balanced": results.pairs.cohort.subjects["race"].value_counts(),
+        "Balanced": cohort.subjects["race"].value_counts(),
     }
     races = pd.DataFrame(counts).fillna(0).astype(int)
     yield Plot("races", "Races before and after balancing", partial(figures.races, races))
     quality = read_metadata(folder, ["age_group", "quality"])
     yield Plot("quality", "Picture quality", partial(figures.quality, quality, "SER-FIQ quality"))
-    if "quality" in results.tables:
-        draw = partial(figures.quality, title="MagFace quality")
-        yield from _for_each(results, "quality", "its own view of quality", "quality", draw)
-    yield Table(
-        "funnel", "Seeds screened by their latents, and what became of those that were rendered", card.funnel(folder)
+    yield from plot_each(
+        "quality", "its own view of quality", results.of("quality"), figures.quality, "MagFace quality"
     )
+    caption = "Seeds screened by their latents, and what became of those that were rendered"
+    yield Table("funnel", caption, card.funnel(folder))
 
 
-def threshold_rule(point: str) -> str:
-    return f"an FMR of {float(FNMRS[point]) * 100:g}%" if point in FNMRS else "equal error rates"
+def sections(
+    folder: DataSetFolder, results: Results, cohort: Cohort, pair_scores: dict[str, pd.DataFrame]
+) -> dict[str, Section]:
+    """`pair_scores` has, for each system, the same non-mated pairs' scores at each age."""
 
+    def scatter(rows: pd.DataFrame) -> Figure:
+        return figures.scatter_matrix(pair_scores[rows["recognizer"].iloc[0]], rows)
 
-def sections(folder: DataSetFolder, results: Results) -> dict[str, list[Item]]:
-    """By the names that `report.html` knows them by."""
-    found = {_short(split): _by(results, split) for split in SPLITS}
-    found |= {"deployment": _deployment(results), "differences": _differences(results), "failures": _failures(results)}
-    found |= {
-        "variations": _variations(results),
-        "likeness": _likeness(results),
-        "subjects": _subjects(folder, results),
+    caption = "the same non-mated pairs' scores at two ages"
+    return {split: Section(f"By {title}", _by(results, split)) for split, title in SPLITS.items()} | {
+        "deployment": Section("One threshold for everyone", _deployment(results, cohort)),
+        "differences": Section("Differences", _differences(results)),
+        "failures": failures_section(results, results.tables["metrics"], SPLITS),
+        "pairs": Section("The worst pairs"),
+        "look-alikes": Section("Look-alikes", plot_each("scatter", caption, results.of("correlations"), scatter)),
+        "variations": Section("Errors by variation", _variations(results, cohort)),
+        "subjects": Section("How the subjects were chosen", _subjects(folder, results, cohort)),
     }
-    return {name: list(items) for name, items in found.items()}

@@ -2,31 +2,47 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, check_choice, explained_os_errors
-from explorer.core.files import check_new
+from explorer.core.files import check_new, user_path
 from explorer.core.progress import Progress, silent
 from explorer.dataset.building import begun, check_room, checked_recipe, plan_and_export
+from explorer.dataset.embeddings import remember_recognizers, usual_recognizers
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import export_problem
 from explorer.dataset.recipe import Recipe
+from explorer.evaluation.cohorts.benchmark import evaluate
+from explorer.evaluation.cohorts.pair_lists import pair_list
+from explorer.evaluation.cohorts.pairs import PROTOCOLS, STUDY, Pairs
+from explorer.evaluation.loading import Named, load_systems
 from explorer.evaluation.score_writing import FORMATS, write_parts, write_scores
+from explorer.evaluation.systems import ScoreFile, System
 from explorer.models.generators.config import GeneratorConfig
-from explorer.studies.children.cohort import Cohort
-from explorer.studies.children.loading import Named, Source, choose_sources, open_systems, remember_models
-from explorer.studies.children.pair_lists import pair_list
-from explorer.studies.children.pairs import PROTOCOLS, STUDY, Pairs
-from explorer.studies.children.results import evaluate
+from explorer.studies.children.scorers import cohort_of, open_scorers
 
 Folder = str | Path
 
 
+def chosen_pairs(folder: DataSetFolder, named: str | None) -> str:
+    """The protocol that is named; else the data set's own; else the default."""
+    if named is None and folder.exists:
+        named = folder.manifest.get("pairs")
+        if named is None and folder.metrics_file.exists():
+            # Version 0.2.2 kept it only in the last column of the metrics.
+            named = next(
+                (each for each in PROTOCOLS if folder.metrics_file.read_bytes().endswith(f",{each}\n".encode())), None
+            )
+    check_choice("choice of pairs", named := STUDY if named is None else named, PROTOCOLS)
+    return named
+
+
 def _score(
     folder: DataSetFolder,
-    sources: list[Source],
+    systems: list[System],
     protocol: str,
     progress: Progress,
     write: tuple[str, Folder] | None = None,
@@ -34,20 +50,20 @@ def _score(
     # Matplotlib is slow to load, and nothing else needs it.
     from explorer.studies.children.report import write_report
 
-    pairs = Pairs(Cohort.of(folder), protocol)
+    pairs = Pairs(cohort_of(folder), protocol)
     if write:
         check_choice("score format", write[0], FORMATS)
-        check_new(Path(write[1]))
+        check_new(user_path(write[1]))
         pairs.check_listable()
-    with open_systems(folder, pairs, sources, progress) as systems:
-        results = evaluate(systems, pairs, progress)
-        write_report(folder, results, progress)
-        remember_models(folder, sources)
-        for system in systems:
+    with open_scorers(folder, pairs, systems, progress) as scorers:
+        results = write_report(folder, evaluate(scorers, pairs, progress), pairs, progress)
+        for system, at_age in scorers.items():
             for warning in system.warnings:
                 print(warning, file=sys.stderr)
             if write:
-                write_scores(Path(write[1], system.name + FORMATS[write[0]]), pair_list(pairs, system), write[0])
+                write_scores(
+                    user_path(write[1]) / (system.name + FORMATS[write[0]]), pair_list(pairs, at_age), write[0]
+                )
     return results.tables["metrics"]
 
 
@@ -58,7 +74,7 @@ def build(
     recognizers: Named | Sequence[Named] = (),
     progress: Progress = silent,
     *,
-    pairs: str = STUDY,
+    pairs: str | None = None,
     device: str = "auto",
     ray: str | None = None,
     generator: str | Path | None = None,
@@ -68,17 +84,17 @@ def build(
 
     On a folder that already holds this recipe's data set it resumes, repairs, and applies the
     review. With no recipe it takes the folder's own, or else the default. `ray` is the
-    address of a cluster to render on. A data set remembers its `generator` and `boundaries`.
+    address of a cluster to render on. A data set remembers its `pairs`, `generator` and `boundaries`.
     """
     data_set = DataSetFolder(folder)
     recipe = checked_recipe(data_set, recipe)
     check_room(data_set, recipe)
-    check_choice("choice of pairs", pairs, PROTOCOLS)
-    chosen = choose_sources(data_set, recognizers)
+    pairs, systems = chosen_pairs(data_set, pairs), load_systems(recognizers, partial(usual_recognizers, data_set))
     with begun(data_set, recipe, GeneratorConfig(generator, boundaries, device), ray) as workers:
-        remember_models(data_set, chosen)
+        remember_recognizers(data_set, systems)
+        data_set.update_manifest(pairs=pairs)
         plan_and_export(data_set, workers, progress)
-        return _score(data_set, chosen, pairs, progress)
+        return _score(data_set, systems, pairs, progress)
 
 
 @explained_os_errors()
@@ -87,7 +103,7 @@ def benchmark(
     recognizers: Named | Sequence[Named] = (),
     progress: Progress = silent,
     *,
-    pairs: str = STUDY,
+    pairs: str | None = None,
     write: tuple[str, Folder] | None = None,
 ) -> pd.DataFrame:
     """Score a finished export again, rendering nothing, and return the metrics.
@@ -98,13 +114,20 @@ def benchmark(
     if problem := export_problem(data_set):
         raise ExplorerError(problem)
     with data_set.locked():
-        return _score(data_set, choose_sources(data_set, recognizers), pairs, progress, write)
+        own, pairs = chosen_pairs(data_set, None), chosen_pairs(data_set, pairs)
+        systems = load_systems(recognizers, partial(usual_recognizers, data_set))
+        metrics = _score(data_set, systems, pairs, progress, write)
+        remember_recognizers(data_set, systems)
+        # With a score file, the pairs are those of the list that it answers, and no choice for the data set.
+        data_set.update_manifest(pairs=own if any(isinstance(each.source, ScoreFile) for each in systems) else pairs)
+    return metrics
 
 
 @explained_os_errors()
-def write_pairs(folder: Folder, output: str | Path, pairs: str = STUDY) -> int:
+def write_pairs(folder: Folder, output: str | Path, pairs: str | None = None) -> int:
     """List the pairs that a closed system should score, in a new CSV file, and return their number."""
-    listed = Pairs(Cohort.of(DataSetFolder(folder)), pairs)
+    data_set = DataSetFolder(folder)
+    listed = Pairs(cohort_of(data_set), chosen_pairs(data_set, pairs))
     listed.check_listable()
-    write_parts(Path(output), pair_list(listed))
+    write_parts(user_path(output), pair_list(listed))
     return listed.count

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from explorer.evaluation.cohorts.cohort import Cohort
 from explorer.evaluation.distribution import FAILED
-from explorer.evaluation.systems import System
-from explorer.studies.children.cohort import Cohort
+from explorer.evaluation.systems import AtAge
 
 WORST_AN_AGE = 3
 
@@ -43,7 +43,7 @@ def lowest_mated(cohort: Cohort, age: int, mated: np.ndarray) -> Iterator[Exampl
             yield Example("lowest_mated", age, reference, reference + 1 + mated[subject].argmin(), score)
 
 
-def through_the_ages(cohort: Cohort, system: System, pair: Example) -> Iterator[Example]:
+def through_the_ages(cohort: Cohort, at_age: AtAge, pair: Example) -> Iterator[Example]:
     for age in range(len(cohort.ages)):
-        score = system.at_age(age).scores(np.array([[pair.enrol]]), np.array([[pair.probe]])).item()
+        score = at_age(age).scores(np.array([[pair.enrol]]), np.array([[pair.probe]])).item()
         yield pair._replace(kind="through_the_ages", age=age, score=score)

@@ -1,20 +1,13 @@
-"""An export's subjects and pictures, numbered for the benchmark."""
+"""A cohort's subjects and pictures, numbered."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import product, starmap
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from explorer.core.groups import GENDERS, POOLED, RACES
-from explorer.dataset.folder import DataSetFolder, image_name
-from explorer.dataset.metadata import exported_subjects
-
-
-class Subset(NamedTuple):
-    gender: str = POOLED
-    race: str = POOLED
+from explorer.evaluation.groups import Subset, subsets_of
 
 
 def _keys(paths: pd.Index) -> pd.Index:
@@ -30,28 +23,23 @@ class Cohort:
     Across ages it is age × `an_age` more.
     """
 
-    def __init__(self, subjects: pd.DataFrame, ages: list[str], suffixes: dict[str, str]) -> None:
+    def __init__(
+        self, subjects: pd.DataFrame, ages: list[str], suffixes: dict[str, str], path_of: Callable[..., str]
+    ) -> None:
+        """`suffixes` are by variation, and `path_of` takes an age, a subject and a file."""
         self.subjects = subjects.sort_values(["race", "gender"], kind="stable", ignore_index=True)
-        self.ages, self.variations = ages, list(suffixes)
+        self.ages, self.variations, self._path_of = ages, list(suffixes), path_of
         self._files = [name + suffix for name, suffix in suffixes.items()]
         self.size, self.pictures = len(subjects), len(suffixes)
         self.an_age = self.size * self.pictures
         self.cell_of, cells = pd.MultiIndex.from_frame(self.subjects[["gender", "race"]]).factorize()
         self.cells = [Subset(*cell) for cell in cells]
-        self.genders = [gender for gender in GENDERS if any(cell.gender == gender for cell in self.cells)]
-        self.races = [race for race in RACES if any(cell.race == race for cell in self.cells)]
-        self.subsets = [Subset(), *map(Subset, self.genders), *(Subset(race=race) for race in self.races)]
-
-    @classmethod
-    def of(cls, folder: DataSetFolder) -> "Cohort":
-        suffixes = {name: variation.suffix for name, variation in folder.recipe.pictures.items()}
-        return cls(exported_subjects(folder), folder.recipe.age_groups, suffixes)
+        self.subsets = list(subsets_of(self.subjects))
+        self._cells_in = {each: each.holds(pd.DataFrame(self.cells)) for each in (*self.subsets, *self.cells)}
 
     def cells_in(self, subset: Subset) -> np.ndarray:
         """Whether each cell belongs to it."""
-        return np.array(
-            [subset.gender in (POOLED, each.gender) and subset.race in (POOLED, each.race) for each in self.cells]
-        )
+        return self._cells_in[subset]
 
     def members(self, subset: Subset) -> np.ndarray:
         return self.cells_in(subset)[self.cell_of]
@@ -65,11 +53,11 @@ class Cohort:
 
     def file_name(self, number: int) -> str:
         age, subject, variation = np.unravel_index(number, (len(self.ages), self.size, self.pictures))
-        return image_name(self.ages[age], self._subject_names[subject], self._files[variation])
+        return self._path_of(self.ages[age], self._subject_names[subject], self._files[variation])
 
     @cached_property
     def file_names(self) -> pd.Index:
-        return pd.Index(list(starmap(image_name, product(self.ages, self._subject_names, self._files))))
+        return pd.Index(list(starmap(self._path_of, product(self.ages, self._subject_names, self._files))))
 
     @cached_property
     def _file_keys(self) -> pd.Index:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from explorer.evaluation import intervals
+from explorer.evaluation.cohorts.pairs import Pairs
 from explorer.evaluation.distribution import FAILED
 from explorer.evaluation.systems import Scorer
-from explorer.studies.children.pairs import Pairs
 
 MOST_SUBJECTS = 300
 
@@ -37,7 +37,5 @@ class PairCorrelations:
             effects = x * y - np.mean(x * y) * ((x**2 + y**2) / 2 - 1)
             subjects = self._subjects[:, both.index].ravel()
             sums, counts = (np.bincount(subjects, weights, self._count) for weights in (np.tile(effects, 2), None))
-            found = intervals.mean(intervals.Tally(sums, counts, 2)).columns("correlation")
-            yield {"age_group": older, "other_age_group": younger} | {
-                name: np.clip(r, -1, 1) for name, r in found.items()
-            }
+            found = intervals.mean(intervals.Tally(sums, counts, 2), (-1, 1))
+            yield {"age_group": older, "other_age_group": younger} | intervals.columns({"correlation": found})

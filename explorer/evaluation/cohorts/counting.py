@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from explorer.core.parallel import parallel_map
+from explorer.evaluation.cohorts.pairs import Block, Pairs
 from explorer.evaluation.distribution import FAILED, Distribution
-from explorer.evaluation.intervals import Estimate, Tally, rate_at
-from explorer.evaluation.metrics import OperatingPoint, Scores
+from explorer.evaluation.groups import Subset
+from explorer.evaluation.intervals import Tally
+from explorer.evaluation.metrics import Scores
+from explorer.evaluation.outcomes import Counts, Outcomes
 from explorer.evaluation.systems import Scorer
-from explorer.studies.children.cohort import Subset
-from explorer.studies.children.pairs import Block, Pairs
 
 
 def _block_scores(scorer: Scorer, block: Block) -> np.ndarray:
@@ -75,10 +76,6 @@ class BySubject:
             self.scored + other.scored,
         )
 
-    def _of_own(self, values: np.ndarray, counted: np.ndarray | bool, subset: Subset) -> Tally:
-        counted = np.broadcast_to(self.pairs.cohort.members(subset)[:, None, None] & counted, values.shape)
-        return Tally(values.sum(axis=(1, 2), where=counted), counted.sum(axis=(1, 2)))
-
     def _between(self, by_cell: np.ndarray, first: Subset, second: Subset) -> np.ndarray:
         cohort, totals = self.pairs.cohort, np.zeros(len(by_cell))
         for own, other in {(first, second), (second, first)}:
@@ -86,27 +83,34 @@ class BySubject:
         return totals
 
     def failures(self, subset: Subset) -> Tally:
-        return self._of_own(self.failed, True, subset)
+        members = self.pairs.cohort.members(subset)
+        return Tally(members * self.failed.sum(axis=(1, 2)), members * self.failed[0].size)
 
-    def mated_scores(self, subset: Subset, probes: slice = slice(None)) -> Tally:
-        return self._of_own(self.mated[..., probes], self.mated[..., probes] > FAILED, subset)
+    def of_probes(self, subset: Subset, probes: slice = slice(None)) -> Outcomes:
+        """The mated comparisons."""
+        members, scores = self.pairs.cohort.members(subset), self.mated[..., probes].reshape(len(self.mated), -1)
+        is_scored = members[:, None] & (scores > FAILED)
+        return Outcomes(
+            members * scores.shape[1],
+            is_scored.sum(axis=1),
+            lambda: scores.sum(axis=1, where=is_scored),
+            lambda threshold: (is_scored & (scores < threshold)).sum(axis=1),
+        )
 
-    def false_non_matches(self, threshold: float, subset: Subset, probes: slice = slice(None)) -> Tally:
-        return self._of_own(self.mated[..., probes] < threshold, True, subset)
-
-    def non_mated_scores(self, subset: Subset) -> Tally:
-        return Tally(self._between(self.sums, subset, subset), self._between(self.scored, subset, subset), 2)
-
-    def false_matches(self, threshold: float, first: Subset, second: Subset) -> Tally:
+    def non_mated(self, first: Subset, second: Subset) -> Outcomes:
         """The two are the same subset, or have no subject in common."""
         ones, others = map(self.pairs.cohort.members, (first, second))
         met = ones * (ones.sum() - 1) if first == second else ones * others.sum() + others * ones.sum()
-        counts = met * self.pairs.a_pair * self.mated.shape[1]
-        return Tally(self._between(self.matches[threshold], first, second), counts, 2, int(met.sum()) // 2)
+        return Outcomes(
+            met * self.pairs.a_pair * self.mated.shape[1],
+            self._between(self.scored, first, second),
+            lambda: self._between(self.sums, first, second),
+            lambda threshold: self._between(self.matches[threshold], first, second),
+            int(met.sum()) // 2,
+        )
 
-    def estimate(self, point: OperatingPoint, subset: Subset) -> Estimate:
-        threshold = point.threshold
-        return rate_at(point, self.false_non_matches(threshold, subset), self.false_matches(threshold, subset, subset))
+    def counts(self, subset: Subset) -> Counts:
+        return Counts(self.of_probes(subset), self.non_mated(subset, subset))
 
 
 def count_by_subject(pairs: Pairs, scorer: Scorer, thresholds: Collection[float]) -> tuple[BySubject, pd.DataFrame]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, check_choice
-from explorer.studies.children.cohort import Cohort
+from explorer.evaluation.cohorts.cohort import Cohort
 
 STUDY, SPARSE, EXHAUSTIVE = "study", "sparse", "exhaustive"
 PROTOCOLS = {

@@ -8,15 +8,15 @@ from explorer.core.parallel import parallel_map
 from explorer.dataset.embeddings import PICTURE_COLUMNS, embed_pictures
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import metadata_parts
+from explorer.models.recognition.loading import AnyRecognizer
 from explorer.models.recognition.preprocessing import COLOURS, SCALES, Preprocessing
 from explorer.models.recognition.recognizer import Recognizer
 
 FEWEST_SUBJECTS, MOST_SUBJECTS, PICTURES = 12, 24, 3
 COLUMNS = ["age_group", "subject", "variation", *PICTURE_COLUMNS]
-# Swapping red and blue costs a sound model about twice this share of its separation.
-CLEAR_GAIN = 0.03
-# Sound models put adult strangers near 0.15 here.
-ALIKE = 0.6
+# Shares of the widest gap between the mated and non-mated means. The right preprocessing may fall 3% short of it, so
+# one that falls shorter is doubtful, and any that comes near may be right.
+DOUBTFUL, NEAR = 0.04, 0.1
 
 
 def sample(folder: DataSetFolder, metadata: pd.DataFrame) -> pd.DataFrame:
@@ -27,10 +27,7 @@ def sample(folder: DataSetFolder, metadata: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["subject"].isin(rows["subject"].unique()[:MOST_SUBJECTS])]
 
 
-def better_preprocessing(
-    folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame
-) -> tuple[Preprocessing, float, float]:
-    """The one that puts mated and non-mated scores furthest apart, that gap, and the gap as things are."""
+def doubts(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> list[str]:
     subjects = rows["subject"].to_numpy()
     is_mated, is_other = subjects[:, None] == subjects, ~np.eye(len(rows), dtype=bool)
 
@@ -41,31 +38,19 @@ def better_preprocessing(
 
     choices = [Preprocessing(colour, scale) for colour in COLOURS for scale in SCALES]
     gaps = dict(zip(choices, parallel_map(gap, choices), strict=True))
-    best = max(choices, key=gaps.__getitem__)
-    return best, gaps[best], gaps[recognizer.preprocessing]
-
-
-def doubts(folder: DataSetFolder, recognizer: Recognizer, rows: pd.DataFrame) -> list[str]:
-    best, gap, as_given = better_preprocessing(folder, recognizer, rows)
-    if gap <= as_given * (1 + CLEAR_GAIN) or best == recognizer.preprocessing:
+    widest, given = max(gaps.values()), recognizer.preprocessing
+    if not gaps[given] < widest - DOUBTFUL * abs(widest):
         return []
+    likely = [str(each) for each in choices if gaps[each] >= widest - NEAR * abs(widest) and each != given]
     return [
         f"{recognizer.name} may have the wrong preprocessing. On a sample of adults, its mated and non-mated means are "
-        f"{as_given:.3f} apart with {recognizer.preprocessing} and {gap:.3f} apart with {best}. "
-        "Check what the model expects, and state it after the file's name."
+        f"{gaps[given]:.3f} apart with {given}, and up to {widest:.3f} apart with {' or '.join(likely)}"
+        f"{', which the sample cannot tell apart' * (len(likely) > 1)}. "
+        "Look up what the model's makers use, and state it after the file's name."
     ]
 
 
-def preprocessing_warnings(folder: DataSetFolder, recognizer: Recognizer) -> list[str]:
-    if recognizer.is_as_published or folder.recipe.subjects < FEWEST_SUBJECTS:
+def preprocessing_warnings(folder: DataSetFolder, recognizer: AnyRecognizer) -> list[str]:
+    if not isinstance(recognizer, Recognizer) or recognizer.is_as_published or folder.recipe.subjects < FEWEST_SUBJECTS:
         return []
     return doubts(folder, recognizer, sample(folder, next(metadata_parts(folder, COLUMNS))))
-
-
-def alike_warnings(name: str, adult_non_mated_mean: float) -> list[str]:
-    if not adult_non_mated_mean > ALIKE:
-        return []
-    return [
-        f"{name} gives different adults a mean cosine of {adult_non_mated_mean:.2f}, where most models give under 0.3. "
-        "That is often a sign of wrong preprocessing: check its colour order, scale and alignment."
-    ]

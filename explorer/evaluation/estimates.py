@@ -1,0 +1,92 @@
+"""Everything that is measured of one system, group by group. A group is any named tuple of labels."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.core.errors import ExplorerError
+from explorer.evaluation import intervals
+from explorer.evaluation.intervals import UNKNOWN, Estimate, Tally, columns
+from explorer.evaluation.metrics import ALL_RATES, OperatingPoint, Scores, det_points, operating_points, summarise
+from explorer.evaluation.outcomes import Counts
+from explorer.evaluation.systems import COSINES, System
+from explorer.evaluation.thresholds import PREFERRED_POINTS, carried_thresholds
+
+DENSITY_BINS = 60
+# Sound models give different adults a mean cosine near 0.15.
+ALIKE = 0.6
+
+
+class Evaluation:
+    """A group is first described by its scores, and then measured by its subjects.
+
+    `tables` holds rows by the table's name, and a row of arrays stands for many. `estimates` holds each
+    group's figures that have an interval. Of the `thresholds`, the report uses the one `set_at` an operating point.
+    """
+
+    def __init__(self, system: System) -> None:
+        self.system, self.has_failures = system, False
+        self.thresholds: dict[str, float] = {}
+        self.set_at = ""
+        self.tables: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.estimates: dict[Any, dict[str, Estimate]] = {}
+        self.summaries: dict[Any, dict[str, float]] = {}
+        self.points: dict[Any, dict[str, OperatingPoint]] = {}
+
+    def add(self, table: str, *parts: dict[str, Any]) -> None:
+        self.tables[table].append({"recognizer": self.system.name} | {name: row[name] for row in parts for name in row})
+
+    def set_thresholds(self, adults: Scores) -> None:
+        name, self.thresholds = self.system.name, carried_thresholds(adults)
+        if not self.thresholds:
+            raise ExplorerError(f"{name} failed on every picture of an adult, or on too many to set a threshold.")
+        if self.system.bounds == COSINES and adults.non_mated.mean > ALIKE:
+            self.system.warnings.append(
+                f"{name} gives different adults a mean cosine of {adults.non_mated.mean:.2f}, where most models give "
+                "under 0.3. That is often a sign of wrong preprocessing: check its colour order, scale and alignment."
+            )
+
+    @property
+    def threshold(self) -> float:
+        return self.thresholds[self.set_at]
+
+    def note_failures(self, pictures: int, comparisons: int) -> None:
+        self.has_failures = comparisons > 0
+        if pictures or comparisons:
+            self.system.warnings.append(
+                f"{self.system.name} failed on {pictures:,} pictures and {comparisons:,} comparisons. "
+                "FAR and FRR count each such comparison as refused; FMR, FNMR and the EER leave it out."
+            )
+
+    def describe(self, group: Any, scores: Scores) -> None:
+        self.points[group], self.summaries[group] = operating_points(scores), summarise(scores)
+
+    def add_curves(self, group: Any, scores: Scores, table: str = "det", edges: np.ndarray | None = None) -> None:
+        """Without `edges`, a density's bins suit its scores."""
+        if scores.scored.has_both:
+            self.add(table, group._asdict(), det_points(scores))
+        for kind, side in (("mated", scores.mated), ("non_mated", scores.non_mated)):
+            if len(side.values) > (edges is None):
+                values, weights = side.values.clip(*self.system.bounds), np.diff(side.ranks)
+                bins = min(DENSITY_BINS, math.ceil(2 * weights.sum() ** (1 / 3))) if edges is None else edges
+                density, ends = np.histogram(values, bins, weights=weights, density=True)
+                curve = {"kind": kind, "score": (ends[1:] + ends[:-1]) / 2, "density": density}
+                self.add("distributions", group._asdict(), curve)
+
+    def measure(self, group: Any, counts: Counts, failed_pictures: Tally) -> dict[str, Any]:
+        """Its row of the metrics."""
+        found = self.estimates[group] = counts.means(self.system.bounds) | counts.at_points(self.points[group])
+        row = group._asdict() | self.summaries[group] | {"recognizer_sha256": self.system.sha256}
+        row = row | columns(dict.fromkeys(ALL_RATES, UNKNOWN) | found) | row
+        failures = {"failure_rate": intervals.rate(failed_pictures)}
+        return row | {"failed_pictures": int(failed_pictures.sums.sum())} | columns(failures)
+
+
+def share_operating_point(evaluations: Sequence[Evaluation]) -> None:
+    """The first that every system supports, so that none gets a laxer threshold by scoring fewer comparisons."""
+    shared = next(point for point in PREFERRED_POINTS if all(point in each.thresholds for each in evaluations))
+    for evaluation in evaluations:
+        evaluation.set_at = shared
