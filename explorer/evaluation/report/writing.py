@@ -61,15 +61,12 @@ def report_files(
 
 def replace_results(folder: Folder, files: dict[str, bytes], last: str) -> None:
     """The file `last` stands for the whole, so it is removed first and written last."""
-    manifest = folder.manifest
-    earlier = listed_results(folder.results, sorted(manifest.get("results", ()), key=lambda name: name != last))
+    written = dict.fromkeys(folder.manifest.get("results", ())) | folder.manifest.get("result_checksums", {})
+    earlier = listed_results(folder.results, sorted(written, key=lambda name: name != last))
     for name in files:
         check_replaceable(folder.results / name, earlier.__contains__)
     for path in filter(Path.exists, earlier):
-        if manifest.get("result_checksums", {}).get(path.relative_to(folder.results).as_posix()) in (
-            None,
-            sha256(path),
-        ):
+        if written[path.relative_to(folder.results).as_posix()] in (None, sha256(path)):
             path.unlink()
         else:
             folder.put_aside(path, "has changed since it was written")
