@@ -23,7 +23,6 @@ from explorer.core.files import (
 )
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.review.records import Reviews
-from explorer.models.generators.config import DEFAULT_GENERATOR
 
 FORMAT = 1
 MANIFEST = "face-explorer.json"
@@ -100,12 +99,11 @@ class DataSetFolder:
 
     @property
     def generator_name(self) -> str:
-        return self.manifest.get("generator", DEFAULT_GENERATOR)
+        return self.manifest["generator"]
 
     def result_files(self) -> list[Path]:
         """Those that the last benchmark wrote, and not any that a person put beside them."""
-        names = self.manifest.get("results", [self.metrics_file.name, "det.csv", self.report_file.name])
-        return listed_results(self.results, names)
+        return listed_results(self.results, self.manifest.get("results", [self.metrics_file.name]))
 
     def remove_results(self) -> None:
         """The metrics go first, because they stand for the whole."""

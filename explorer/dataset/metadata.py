@@ -8,9 +8,7 @@ from typing import Any
 import pandas as pd
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import (
-    sha256,
-)
+from explorer.core.files import sha256
 from explorer.core.groups import GENDERS, RACES
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.review.records import ACCEPT, Review
@@ -19,7 +17,7 @@ from explorer.dataset.subjects import read_candidates
 LANDMARK_COLUMNS = [
     f"{point}_{axis}" for point in ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth") for axis in "xy"
 ]
-# Labels and readings share their categories, so that they can be compared whichever of them occur.
+# Labels and measured values share their categories, so that they can be compared whichever of them occur.
 REPEATED_TEXT: dict[str, Any] = dict.fromkeys(("subject", "age_group", "variation", "missed"), "category")
 REPEATED_TEXT |= dict.fromkeys(("race", "measured_race"), pd.CategoricalDtype(RACES))
 REPEATED_TEXT |= dict.fromkeys(("gender", "measured_gender"), pd.CategoricalDtype(GENDERS))
@@ -31,7 +29,7 @@ def review_in_export(folder: DataSetFolder, review: Review) -> dict[str, Any]:
     candidates = read_candidates(folder)
     unflagged = set(candidates.loc[candidates["reasons"] == "", "subject"])
     decisions = {name: each for name, each in review.decisions.items() if not (each == ACCEPT and name in unflagged)}
-    return {"decisions": decisions, "corrections": review.corrections, "invited": review.invited}
+    return {"decisions": decisions, "corrections": review.corrections, "invited": review.added}
 
 
 def export_problem(folder: DataSetFolder) -> str | None:
@@ -39,10 +37,7 @@ def export_problem(folder: DataSetFolder) -> str | None:
     exported = folder.manifest["exported"]
     if exported is None or not folder.metadata_file.exists():
         return f"{folder.path} is not finished. Build it again to resume."
-    if any(
-        (exported.get(name) or None) != (part or None)
-        for name, part in review_in_export(folder, folder.reviews.current()).items()
-    ):
+    if any(exported[name] != part for name, part in review_in_export(folder, folder.reviews.current()).items()):
         return f"The review of {folder.path} has changed since it was exported. Build it again to apply it."
     return None
 

@@ -47,19 +47,10 @@ def latents_checksum(folder: DataSetFolder, subjects: list[str]) -> str:
 
 
 def _other_files(folder: DataSetFolder, subjects: list[str]) -> list[str]:
-    """An export from before these checksums were kept is only checked for missing files."""
-    exported, checksums = folder.manifest["exported"], folder.manifest.get("result_checksums", {})
-    expected = [folder.card_file, folder.recipe_file, *[folder.croissant_file] * ("latents_sha256" in exported)]
-    problems = [
-        text
-        for path in (*expected, *map(folder.latents_file, subjects))
-        for text in _fault(folder, path.relative_to(folder.path).as_posix(), None)
-    ]
-    if (
-        not problems
-        and "latents_sha256" in exported
-        and exported["latents_sha256"] != latents_checksum(folder, subjects)
-    ):
+    names = [folder.card_file, folder.recipe_file, folder.croissant_file, *map(folder.latents_file, subjects)]
+    problems = [text for path in names for text in _fault(folder, path.relative_to(folder.path).as_posix(), None)]
+    checksums = folder.manifest.get("result_checksums", {})
+    if not problems and folder.manifest["exported"]["latents_sha256"] != latents_checksum(folder, subjects):
         problems.append("A file in latents/ has changed.")
     for name in (path.relative_to(folder.results).as_posix() for path in folder.result_files()):
         problems += _fault(folder, f"{folder.results.name}/{name}", checksums.get(name))

@@ -17,9 +17,8 @@ def add_subject(folder: DataSetFolder, editor: Editor, seed: int, race: str | No
     cell, name = Cell(race or str(attributes.race), str(attributes.gender)), folder.path.name
     if not quotas(folder.recipe).get(cell):
         raise ExplorerError(f"{name} has no place for {display_name(cell.race)} {cell.gender} subjects.")
-    if folder.candidate_file(subject_name(seed)).exists() or seed in [
-        each[0] for each in folder.reviews.current().invited
-    ]:
+    added_seeds = [each for each, *_ in folder.reviews.current().added]
+    if folder.candidate_file(subject_name(seed)).exists() or seed in added_seeds:
         raise ExplorerError(f"Seed {seed} is already a candidate in {name}.")
     if reason := filtered_as(original, cell):
         raise ExplorerError(

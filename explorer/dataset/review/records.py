@@ -17,23 +17,16 @@ from explorer.core.errors import ExplorerError, check_choice
 from explorer.core.files import array_bytes, check_format
 from explorer.core.groups import GENDERS, RACES
 
-# The statements that lead to each format from the one before.
-MIGRATIONS = (
-    ["CREATE TABLE IF NOT EXISTS decisions (subject TEXT, decision TEXT, time TEXT)"],
-    [
-        *(
-            f"ALTER TABLE decisions ADD {name} TEXT DEFAULT ''"
-            for name in ("reviewer", "reason", "note", "race", "gender")
-        ),
-        "CREATE TABLE repairs (subject TEXT, age_group TEXT, asked TEXT, latents BLOB, reviewer TEXT, time TEXT)",
-        "CREATE TABLE invitations (seed INTEGER, race TEXT, gender TEXT, time TEXT)",
-        "CREATE TABLE audits (plan TEXT, picture TEXT, poor INTEGER, reviewer TEXT, time TEXT)",
-    ],
+FORMAT = 2
+TABLES = (
+    "decisions (subject TEXT, decision TEXT, time TEXT, reviewer TEXT, reason TEXT, note TEXT, race TEXT, gender TEXT)",
+    "repairs (subject TEXT, age_group TEXT, asked TEXT, latents BLOB, reviewer TEXT, time TEXT)",
+    "invitations (seed INTEGER, race TEXT, gender TEXT, time TEXT)",
+    "audits (plan TEXT, picture TEXT, poor INTEGER, reviewer TEXT, time TEXT)",
 )
-FORMAT = len(MIGRATIONS)
 NEWEST_REPAIRS = """SELECT subject, age_group, asked, latents FROM repairs
 WHERE rowid IN (SELECT max(rowid) FROM repairs GROUP BY subject, age_group) AND latents IS NOT NULL"""
-INVITATIONS = "SELECT seed, race, gender FROM invitations ORDER BY rowid"
+ADDED_SUBJECTS = "SELECT seed, race, gender FROM invitations ORDER BY rowid"
 ACCEPT, REJECT, UNDECIDED = DECISIONS = ("accept", "reject", "undecided")
 LABELS = {"race": RACES, "gender": GENDERS}
 LONGEST_TEXT = 2000
@@ -61,6 +54,10 @@ class Entry:
         if max(map(len, (self.reviewer, self.reason, self.note))) > LONGEST_TEXT:
             raise ExplorerError(f"A name, reason or note may have up to {LONGEST_TEXT:,} characters.")
 
+    def yields_to(self, reviewer: str) -> bool:
+        """An entry with no name is nobody's to take back, so anyone's next one replaces it."""
+        return self.reviewer in ("", reviewer)
+
 
 ENTRY_COLUMNS = [field.name for field in fields(Entry)]
 
@@ -84,10 +81,12 @@ class Review(NamedTuple):
     """For each subject, every reviewer's newest, oldest first."""
     repairs: dict[str, dict[str, Repair]]
     """By subject and age group."""
-    invited: list[list]
+    added: list[list]
     """The seed, race and gender of each face that was added by hand."""
-    relabelled: set[str]
-    """Those whose label was ever corrected, even if that was taken back."""
+
+    @property
+    def invited(self) -> list[list]:
+        return self.added
 
     @property
     def decisions(self) -> dict[str, str]:
@@ -96,6 +95,11 @@ class Review(NamedTuple):
             subject: {entry.decision for entry in entries} - {UNDECIDED} for subject, entries in self.entries.items()
         }
         return {subject: REJECT if REJECT in found else ACCEPT for subject, found in made.items() if found}
+
+    def entry_of(self, subject: str, reviewer: str) -> Entry:
+        """What their next change begins from: their own entry, or else one with no name, or else a blank."""
+        found = (each for each in self.entries.get(subject, []) if each.yields_to(reviewer))
+        return replace(max(found, key=lambda each: each.reviewer, default=Entry(subject)), reviewer=reviewer)
 
     def labels(self, subject: str) -> dict[str, str]:
         """The newest correction of each."""
@@ -125,24 +129,27 @@ class Reviews:
         self.path = path
 
     @contextmanager
-    def _database(self, writing: bool) -> Iterator[tuple[sqlite3.Connection, int]]:
-        """In one transaction, with its format. Reading never changes the file."""
+    def _database(self, writing: bool) -> Iterator[sqlite3.Connection]:
+        """In one transaction. Reading never changes the file."""
         place = self.path if writing or self.path.exists() else ":memory:"
         try:
             with closing(sqlite3.connect(place, timeout=30)) as database, database:
                 database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 check_format(self.path, version, FORMAT)
-                if writing and version < FORMAT:
-                    for statement in (each for statements in MIGRATIONS[version:] for each in statements):
-                        database.execute(statement)
-                    database.execute(f"PRAGMA user_version = {FORMAT}")
-                yield database, version
+                if version == 0:
+                    for table in TABLES:
+                        database.execute(f"CREATE {'' if writing else 'TEMP'} TABLE {table}")
+                    if writing:
+                        database.execute(f"PRAGMA user_version = {FORMAT}")
+                elif version != FORMAT:
+                    raise ExplorerError(f"{self.path} has format {version}, which no release has written.")
+                yield database
         except sqlite3.Error as error:
             raise ExplorerError(f"The review in {self.path} could not be used: {error}.") from error
 
     def _add(self, table: str, rows: list[tuple[Any, ...]]) -> None:
-        with self._database(writing=True) as (database, _):
+        with self._database(writing=True) as database:
             for row in rows:
                 database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
@@ -162,37 +169,32 @@ class Reviews:
         self._add("audits", [(plan, picture, poor, reviewer, _now())])
 
     def current(self) -> Review:
-        review = Review({}, {}, [], set())
-        with self._database(writing=False) as (database, version):
-            for row in database.execute("SELECT * FROM decisions ORDER BY rowid") if version else ():
+        review = Review({}, {}, [])
+        with self._database(writing=False) as database:
+            for row in database.execute("SELECT * FROM decisions ORDER BY rowid"):
                 entry = Entry(*row)
-                if entry.race or entry.gender:
-                    review.relabelled.add(entry.subject)
-                # An entry with no name is nobody's to take back, so any later one replaces it.
-                kept = [
-                    each for each in review.entries.get(entry.subject, []) if each.reviewer not in ("", entry.reviewer)
-                ]
+                kept = [each for each in review.entries.get(entry.subject, []) if not each.yields_to(entry.reviewer)]
                 review.entries[entry.subject] = [*kept, entry]
-            for subject, age_group, asked, latents in database.execute(NEWEST_REPAIRS) if version > 1 else ():
+            for subject, age_group, asked, latents in database.execute(NEWEST_REPAIRS):
                 review.repairs.setdefault(subject, {})[age_group] = _repair(asked, latents)
-            review.invited.extend(map(list, database.execute(INVITATIONS) if version > 1 else ()))
+            review.added.extend(map(list, database.execute(ADDED_SUBJECTS)))
         return review
 
     def repair(self, subject: str, age_group: str) -> Repair | None:
-        with self._database(writing=False) as (database, version):
+        with self._database(writing=False) as database:
             query = f"{NEWEST_REPAIRS} AND subject = ? AND age_group = ?"
-            row = database.execute(query, (subject, age_group)).fetchone() if version > 1 else None
+            row = database.execute(query, (subject, age_group)).fetchone()
         return row and _repair(*row[2:])
 
     def anonymous(self) -> bytes:
         """The file with every decision, but with no notes, and with numbers for the reviewers' names."""
         with closing(sqlite3.connect(":memory:")) as copy:
-            with self._database(writing=False) as (database, version):
+            with self._database(writing=False) as database:
                 database.backup(copy)
-            tables = ("decisions", "repairs", "audits") if version > 1 else ()
             numbers = {"": ""}
             copy.create_function("numbered", 1, lambda name: numbers.setdefault(name, f"reviewer {len(numbers)}"))
-            for table in tables:
+            is_blank = not copy.execute("SELECT 1 FROM sqlite_master").fetchall()
+            for table in () if is_blank else ("decisions", "repairs", "audits"):
                 notes = ", note = ''" * (table == "decisions")
                 copy.execute(f"UPDATE {table} SET reviewer = numbered(reviewer){notes}")
             # Rebuilt, because the old text would linger in free pages.
@@ -201,6 +203,5 @@ class Reviews:
 
     def audits(self, plan: str) -> list[bool]:
         """Whether each audited picture was poor."""
-        with self._database(writing=False) as (database, version):
-            rows = database.execute("SELECT poor FROM audits WHERE plan = ?", [plan]) if version > 1 else ()
-            return [bool(poor) for (poor,) in rows]
+        with self._database(writing=False) as database:
+            return [bool(poor) for (poor,) in database.execute("SELECT poor FROM audits WHERE plan = ?", [plan])]
