@@ -13,7 +13,7 @@ from explorer.core.pictures import resized
 from explorer.dataset.candidates import asked_settings, is_subject_name, picture_latents, planned_cell
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.review.records import Repair
-from explorer.dataset.variations import REFERENCE
+from explorer.dataset.variations import LEAST_SETTINGS, REFERENCE
 from explorer.editing.editor import Editor, Face
 from explorer.editing.settings import NUMERIC, Settings
 from explorer.models.generators.config import USUAL_SIZE
@@ -58,6 +58,18 @@ class Picture(NamedTuple):
         return asked_settings(self.folder.recipe, self.age_group, race, self.current().asked)[self.variation]
 
 
+def _check_still_differ(picture: Picture, whole: dict[str, float]) -> None:
+    """Refuses settings that would leave this probe, or a probe of this reference, the same as the reference."""
+    recipe, is_reference = picture.folder.recipe, picture.variation == REFERENCE
+    reference = whole if is_reference else picture._replace(variation=REFERENCE).settings().asked
+    for name in recipe.variations if is_reference else [picture.variation]:
+        variation = recipe.variations[name]
+        probe = reference | variation.settings().asked if is_reference else whole
+        apart = {setting: min(abs(probe[setting] - reference[setting]), 1) for setting in LEAST_SETTINGS}
+        if recipe.shows(variation) and not recipe.shows(variation.model_copy(update=apart)):
+            raise ExplorerError(f"After this repair the probe {name} would equal its reference. Choose other settings.")
+
+
 class ReviewRenderer:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
@@ -75,7 +87,7 @@ class ReviewRenderer:
         if folder.reviews.repair(subject, age_group) is None:
             path = folder.path / folder.image_names(subject, age_group)[picture.place]
             exported = folder.manifest["exported"]
-            if exported and age_group not in exported.get("corrections", {}).get(subject, {}) and path.exists():
+            if exported and age_group not in exported["corrections"].get(subject, {}) and path.exists():
                 image = pictures.decode(path.read_bytes())
                 return pictures.encode(resized(image, min(len(image), USUAL_SIZE)), QUALITY)
             if variation == REFERENCE:
@@ -106,6 +118,7 @@ class ReviewRenderer:
         """A new reference brings new probes, in place of any that were repaired."""
         face = self._edited(picture, asked)
         whole = picture.settings().asked | asked
+        _check_still_differ(picture, whole)
         if picture.variation == REFERENCE:
             return Repair({REFERENCE: whole}, picture_latents(self._editor, picture.folder.recipe, face))
         current = picture.current()
