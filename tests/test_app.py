@@ -14,6 +14,8 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from explorer import api
+from explorer.core.groups import display_name
+from explorer.dataset.candidates import stored_candidate
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import exported_subjects, read_metadata
 from explorer.dataset.subjects import read_candidates
@@ -194,6 +196,10 @@ def test_the_reviewers_journey_survives_a_kill_and_the_export_obeys_it(page, ser
     rejected, repaired = sorted(before)[:2]
     reviewing(page, "first")
     expect(page.locator("#subject-name")).to_have_text(worst)
+    flags = stored_candidate(folder, worst).flags
+    expect(page.locator("#subject-ages .flagged")).to_have_text(
+        [display_name(age) for age in dict.fromkeys(flag.age_group for flag in flags)]
+    )
     page.keyboard.press("a")
     page.keyboard.press("u")
     expect(page.locator("#subject-name")).to_have_text(worst)
@@ -234,8 +240,15 @@ def test_two_reviewers_work_at_once_and_an_audit_counts_poor_pictures(page, new_
     disputed = on_screen(first)
     first.on("dialog", lambda dialog: dialog.accept())
     click(first, "Accept all")
-    for key in "1a":
-        second.keyboard.press(key)
+    held = []
+    second.route("**/entries*", lambda route: held.append(route), times=1)
+    with second.expect_request("**/entries*"):
+        second.keyboard.press("1")
+    assert on_screen(second) != disputed
+    second.keyboard.press("a")
+    expect(second.locator("#queue .reject, #queue .accept")).to_have_count(2)
+    expect(second.locator("#review-summary")).to_contain_text("Saving")
+    held[0].continue_()
     expect(first.locator("#review-agreement")).to_contain_text("first and second agree on 1 of 2")
     first.locator("#filter-status").select_option("disputed")
     expect(first.locator("#queue-place")).to_have_text("1 of 1")
@@ -309,7 +322,7 @@ def test_the_server_answers_only_to_its_own_name_and_files(server, path, host, s
     connection.close()
 
 
-def test_a_slider_is_taught_and_then_moves_and_holds_a_face(page, server, editor):
+def test_a_slider_is_learnt_and_then_moves_and_holds_a_face(page, server, editor):
     open_tab(page, "New slider")
     click(page, "Begin or resume")
     for _ in range(3):

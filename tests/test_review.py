@@ -22,22 +22,29 @@ from explorer.dataset.review.queue import agreements, review_queue
 from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
 from explorer.dataset.subjects import read_candidates
 from explorer.ui.login import PASSWORD_VARIABLE, Login
+from explorer.ui.review.subjects import subject_views
 from tests.test_build import contents
 
 
-def test_a_review_of_format_1_is_read_unchanged_and_migrated_by_a_write(tmp_path):
-    path = tmp_path / "review.sqlite"
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE decisions (subject TEXT, decision TEXT, time TEXT)")
-        rows = [("a", REJECT), ("b", REJECT), ("b", ACCEPT), ("c", REJECT), ("c", UNDECIDED)]
-        database.executemany("INSERT INTO decisions VALUES (?, ?, '2027-01-01T00:00:00+00:00')", rows)
-        database.execute("PRAGMA user_version = 1")
-    reviews, before = Reviews(path), path.read_bytes()
-    assert reviews.current().decisions == {"a": REJECT, "b": ACCEPT} and path.read_bytes() == before
-    reviews.record([Entry("b", REJECT, reviewer="first")])
-    assert reviews.current().decisions == {"a": REJECT, "b": REJECT}
-    reviews.record([Entry("a", ACCEPT, reviewer="first")])
-    assert reviews.current().decisions["a"] == ACCEPT
+def test_an_entry_with_no_name_gives_way_and_reading_writes_nothing(tmp_path):
+    reviews = Reviews(tmp_path / "review.sqlite")
+    assert reviews.current().entries == {} and not reviews.path.exists()
+    reviews.path.touch()
+    assert reviews.audits("any") == [] and reviews.anonymous() and reviews.path.read_bytes() == b""
+    reviews.record([Entry("a", ACCEPT, reviewer="first"), Entry("a", REJECT, note="unsigned")])
+    review = reviews.current()
+    assert review.decisions == {"a": REJECT} and review.entry_of("b", "first") == Entry("b", reviewer="first")
+    assert [review.entry_of("a", name).note for name in ("first", "second")] == ["", "unsigned"]
+    reviews.record([Entry("a", UNDECIDED, reviewer="second")])
+    assert reviews.current().decisions == {"a": ACCEPT}
+
+
+@pytest.mark.parametrize(("version", "cause"), [(1, "no release"), (3, "Upgrade")])
+def test_a_review_of_another_format_is_refused(tmp_path, version, cause):
+    with closing(sqlite3.connect(tmp_path / "review.sqlite")) as database:
+        database.execute(f"PRAGMA user_version = {version}")
+    with pytest.raises(api.ExplorerError, match=cause):
+        Reviews(tmp_path / "review.sqlite").record([Entry("a", ACCEPT)])
 
 
 def test_reviewers_who_write_at_once_lose_nothing_and_a_rejection_wins(tmp_path):
@@ -139,7 +146,29 @@ def test_a_corrected_label_moves_a_subject_and_keeps_the_balance(copy):
     assert {path: path.stat().st_mtime_ns for path in pictures} == pictures
 
 
-def test_an_invited_face_comes_first_in_its_cell(copy, editor, tmp_path):
+def test_the_server_says_whose_decision_stands_and_whether_the_plan_obeys_it(copy):
+    rows = read_candidates(copy).query("status == 'kept'")[:1]
+    subject, race = rows.iloc[0][["subject", "race"]]
+    for entry, expected in (
+        (Entry(subject, ACCEPT, reviewer="first"), [ACCEPT, False, True, race]),
+        (Entry(subject, REJECT, reviewer="second"), [REJECT, True, False, race]),
+        (Entry(subject, reviewer="second", race="black"), [ACCEPT, False, False, "black"]),
+        (Entry(subject, reviewer="second"), [ACCEPT, False, True, race]),
+    ):
+        copy.reviews.record([entry])
+        (view,) = subject_views(copy, rows, copy.reviews.current(), "first")
+        assert [view["outcome"], view["isDisputed"], view["isApplied"], view["labels"]["race"]] == expected
+        assert view["mine"]["decision"] == ACCEPT
+
+
+def test_a_repair_may_not_make_a_probe_equal_its_reference(built, editor):
+    subject = exported_subjects(built)["subject"][0]
+    for variation, yaw in (("turned", 0), ("reference", 15)):
+        with pytest.raises(api.ExplorerError, match="turned would equal its reference"):
+            ReviewRenderer(editor).repair(Picture(built, subject, "adult", variation), {"yaw": yaw})
+
+
+def test_an_added_face_comes_first_in_its_cell(copy, editor, tmp_path):
     chosen = api.plan(tmp_path / "other", copy.recipe.changed(seed=5)).query("status == 'kept'").iloc[0]
     with pytest.raises(api.ExplorerError, match="no place for Black"):
         add_subject(copy, editor, int(chosen.seed), "black")

@@ -1,4 +1,5 @@
-// The Review tab's state, and its talk with the server. Decisions show at once and are saved in order.
+// The Review tab's state, and its talk with the server. A reviewer's own changes show at once and are saved in
+// order. What follows from them is the server's to say.
 class ReviewStore {
   name = null;
   data = null;
@@ -27,8 +28,8 @@ class ReviewStore {
 
   // Subjects up to `current()` keep their places, so that a new order never moves what was already seen.
   async refresh(current) {
-    await this.#saving;
     const [name, changes] = [this.name, this.#changes];
+    await this.#saving;
     const data = await this.ask(this.path);
     if (name !== this.name || changes !== this.#changes) return;
     const old = this.data.subjects.map((row) => row.subject);
@@ -39,45 +40,34 @@ class ReviewStore {
 
   row(subject) { return this.data.subjects.find((row) => row.subject === subject); }
 
-  // An entry with no name is taken over by whoever comes next.
-  mine(row) {
-    const found = [this.reviewer, ""].map((name) => row.entries.find((entry) => entry.reviewer === name)).find(Boolean);
-    return { subject: row.subject, decision: "undecided", reason: "", note: "", race: "", gender: "", ...found, reviewer: this.reviewer };
+  signAs(reviewer) {
+    localStorage.setItem("reviewer", this.reviewer = reviewer);
+    this.#changes++;
+    this.#undo = [];
   }
 
-  label(row, name) { return row.entries.findLast((entry) => entry[name])?.[name] ?? (row.planned ?? row)[name]; }
-
-  outcome(row) { return ["reject", "accept"].find((decision) => row.entries.some((entry) => entry.decision === decision)); }
-
-  get isPlanOutdated() {
-    return this.data.isAwaiting || this.data.subjects.some((row) => {
-      const isWanted = (this.outcome(row) ?? (row.flags.length ? "reject" : "accept")) === "accept";
-      return isWanted !== ["kept", "surplus"].includes(row.status) || ["race", "gender"].some((name) => this.label(row, name) !== row[name]);
-    });
-  }
-
-  change(rows, changes) {
-    const before = rows.map((row) => this.mine(row));
-    this.#undo.push(before);
-    return this.#record(before.map((entry) => ({ ...entry, ...changes })));
+  change(rows, fields) {
+    const was = ({ mine }) => Object.fromEntries(["subject", ...Object.keys(fields)].map((name) => [name, mine[name]]));
+    this.#undo.push(rows.map(was));
+    return this.#save(rows.map(({ subject }) => ({ subject, ...fields })));
   }
 
   // The first subject that it took back, and the saving.
   undo() {
-    const entries = this.#undo.pop();
-    return entries && [entries[0].subject, this.#record(entries)];
+    const changes = this.#undo.pop();
+    return changes && [changes[0].subject, this.#save(changes)];
   }
 
-  #record(entries) {
+  #save(changes) {
     const rows = new Map(this.data.subjects.map((row) => [row.subject, row]));
-    for (const entry of entries) {
-      const row = rows.get(entry.subject);
-      if (row) row.entries = [...row.entries.filter(({ reviewer }) => reviewer && reviewer !== entry.reviewer), entry];
-    }
+    for (const change of changes) Object.assign(rows.get(change.subject)?.mine ?? {}, change);
     this.#changes++;
     this.unsaved++;
-    const path = `${this.path}/entries`;
-    const saving = this.#saving.then(() => this.ask(path, entries)).finally(() => this.unsaved--);
+    const [path, reviewer] = [`review${this.path}/entries`, this.reviewer];
+    const saving = this.#saving.then(async () => {
+      // `mine` may already hold later changes.
+      for (const { mine, ...row } of await ask(path, { reviewer }, changes)) Object.assign(rows.get(row.subject) ?? {}, row);
+    }).finally(() => this.unsaved--);
     this.#saving = saving.catch(() => {});
     return saving;
   }

@@ -18,16 +18,15 @@ function mountReview(element) {
 
   function fits(row) {
     const group = $("filter-age").value, status = $("filter-status").value;
-    const said = new Set(row.entries.map((entry) => entry.decision));
     const statuses = {
       "": () => true,
-      undecided: () => store.mine(row).decision === "undecided",
+      undecided: () => row.mine.decision === "undecided",
       flagged: () => isFlagged(row, group),
-      disputed: () => said.has("accept") && said.has("reject"),
+      disputed: () => row.isDisputed,
       repaired: () => group ? row.repairs[group] : Object.keys(row.repairs).length,
     };
-    const hasLabel = (name) => ["", store.label(row, name)].includes($(`filter-${name}`).value);
-    return hasLabel("race") && hasLabel("gender") && (statuses[status]?.() ?? store.outcome(row) === status);
+    const hasLabel = (name) => ["", row.labels[name]].includes($(`filter-${name}`).value);
+    return hasLabel("race") && hasLabel("gender") && (statuses[status]?.() ?? row.outcome === status);
   }
 
   // Pictures are replaced only when they change, so that a refresh neither flickers nor takes the focus.
@@ -54,16 +53,16 @@ function mountReview(element) {
   }
 
   function drawSubject(row) {
-    const mine = store.mine(row), outcome = store.outcome(row);
+    const { mine, outcome } = row;
     $("subject").dataset.subject = $("subject-name").textContent = row.subject;
-    $("subject-groups").replaceChildren(...["race", "gender"].map((name) => store.label(row, name)).map((group) =>
+    $("subject-groups").replaceChildren(...Object.values(row.labels).map((group) =>
       make("span", { className: "group", textContent: title(group), style: `--colour: ${store.data.groups[group].colour}` })));
     $("outcome").className = outcome ?? "";
     $("outcome").textContent = row.status === "surplus" && outcome !== "reject" ? "Left out: its cell was full"
       : { accept: "Accepted", reject: "Rejected" }[outcome] ?? (isFlagged(row) ? "Left out unless accepted" : "Kept unless rejected");
     $("subject-flags").className = isFlagged(row) ? "flagged" : "soft";
     $("subject-flags").textContent = row.flags.map((flag) => `Age ${title(flag.age_group)}: ${flag.sentence}`).join(" ")
-      || `Not flagged: its anomaly score is ${row.anomaly_score.toFixed(2)}, and the limit is 1.`;
+      || `Not flagged: its anomaly score is ${row.anomalyScore.toFixed(2)}, and the limit is 1.`;
     fill("subject-ages", ages().map((group) => ({
       src: store.pictureAddress(row, group, "reference"),
       caption: title(group),
@@ -90,12 +89,12 @@ function mountReview(element) {
   }
 
   function drawSummary() {
-    const { subjects, hasLearnt, wasExported, isCurrent, agreements, audit } = store.data;
-    const decided = subjects.filter((row) => store.outcome(row)).length, isRunning = job?.state === "running";
+    const { subjects, hasLearnt, wasExported, isCurrent, isAwaiting, agreements, audit } = store.data;
+    const decided = subjects.filter((row) => row.outcome).length, isRunning = job?.state === "running";
     $("review-summary").textContent = isRunning ? `${job.name}: ${job.stage}, ${job.done} of ${job.total}`
       : `Decided: ${decided} of ${subjects.length}. ${hasLearnt ? "Ordered by what has been rejected." : "Worst first."} ${store.unsaved ? "Saving…" : "Saved."}`;
     $("review-apply").textContent = wasExported ? "Apply to the export" : "Update the subjects";
-    $("review-apply").hidden = isRunning || !(store.isPlanOutdated || (wasExported && !isCurrent));
+    $("review-apply").hidden = isRunning || !(isAwaiting || subjects.some((row) => !row.isApplied) || (wasExported && !isCurrent));
     $("review-export").href = `review${store.path}/review.csv`;
     $("review-agreement").textContent = [...agreements.map(({ reviewers, subjects: count, share, kappa }) =>
       `${reviewers.map((name) => name || "Unnamed").join(" and ")} agree on ${Math.round(share * count)} of ${count} (κ ${kappa?.toFixed(2) ?? "undefined"}).`,
@@ -112,7 +111,7 @@ function mountReview(element) {
     fill("queue", listed.slice(first, first + QUEUE_PAGE).map((row) => ({
       src: store.pictureAddress(row, ageFor(row), $("filter-variation").value),
       caption: "",
-      marks: [row.subject === subject && "current", isFlagged(row) && "flagged", store.mine(row).decision].filter(Boolean).join(" "),
+      marks: [row.subject === subject && "current", isFlagged(row) && "flagged", row.mine.decision].filter(Boolean).join(" "),
       hint: row.subject,
       onclick: () => show(row.subject),
     })));
@@ -148,7 +147,7 @@ function mountReview(element) {
   function watch(saving) {
     say("");
     polls = POLLS_A_REFRESH - 2;
-    saving.then(drawSummary, (error) => {
+    saving.then(draw, (error) => {
       say(`Not saved: ${error.message}`);
       refresh().catch(() => {});
     });
@@ -171,7 +170,7 @@ function mountReview(element) {
   }
 
   function changeAll(decision) {
-    const rows = listed.filter((row) => fits(row) && store.mine(row).decision === "undecided");
+    const rows = listed.filter((row) => fits(row) && row.mine.decision === "undecided");
     if (confirm(`This will ${decision} the ${rows.length} listed subjects that you have not decided.`)) change({ decision }, 0, rows);
   }
 
@@ -251,10 +250,10 @@ function mountReview(element) {
     "label-race": ({ target }) => change({ race: target.value }),
     "label-gender": ({ target }) => change({ gender: target.value }),
     "review-data-set": guarded(({ target }) => open(target.value)),
-    reviewer: ({ target }) => {
-      localStorage.setItem("reviewer", store.reviewer = target.value.trim());
-      list(subject);
-    },
+    reviewer: guarded(({ target }) => {
+      store.signAs(target.value.trim());
+      return refresh();
+    }),
     "review-file": guarded(async ({ target }) => {
       const file = new Blob([await target.files[0].arrayBuffer()]);
       target.value = "";

@@ -1,7 +1,6 @@
-"""The Review tab. `review.js` runs it against these routes, so that the next subject waits for no server."""
+"""The Review tab. Its script runs it against these routes, so that the next subject waits for no server."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from starlette.routing import Route
 from explorer.core import pictures, templating
 from explorer.core.errors import ExplorerError
 from explorer.core.groups import COLOURS, age_span, display_name
-from explorer.dataset.candidates import planned_cell, stored_candidate
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import export_problem
 from explorer.dataset.review import audit
@@ -27,11 +25,12 @@ from explorer.editing.editor import Editor
 from explorer.ui.endpoints import endpoint
 from explorer.ui.explore.controls import SLIDER_ROWS
 from explorer.ui.jobs import Jobs
+from explorer.ui.review.subjects import subject_views
 from explorer.ui.workspace import Workspace
 
 REASONS = ("Broken", "Wrong age", "Wrong pose", "Another person", "Covered", "Other")
 SAMPLE = "sample"
-ENTRIES, ASKED = TypeAdapter(list[Entry]), TypeAdapter(dict[str, float])
+CHANGES, ENTRY, ASKED = TypeAdapter(list[dict[str, str]]), TypeAdapter(Entry), TypeAdapter(dict[str, float])
 
 
 def review_tab(tab: gr.Tab) -> None:
@@ -99,20 +98,9 @@ class ReviewRoutes:
         folder = self._folder(request)
         review = folder.reviews.current()
         queue, has_learnt = review_queue(folder, review)
-        subjects: list = queue[["subject", "race", "gender", "anomaly_score", "reasons", "status"]].to_dict("records")
-        for row in subjects:
-            flags = stored_candidate(folder, row["subject"]).flags if row.pop("reasons") else []
-            row["flags"] = [flag._asdict() for flag in flags]
-            row["entries"] = list(map(vars, review.entries.get(row["subject"], [])))
-            if row["subject"] in review.relabelled:
-                row["planned"] = planned_cell(folder, row["subject"])._asdict()
-            repairs = review.repairs.get(row["subject"], {})
-            row["repairs"] = {
-                age: {"digest": each.digest, "variations": list(each.asked)} for age, each in repairs.items()
-            }
         names = [*folder.recipe.age_groups, *(name for known in LABELS.values() for name in known)]
         return {
-            "subjects": subjects,
+            "subjects": subject_views(folder, queue, review, _reviewer(request)),
             "ages": {age: age_span(age) for age in folder.recipe.age_groups},
             "variations": list(folder.recipe.pictures),
             "groups": {name: {"title": display_name(name), "colour": COLOURS.get(name, "gray")} for name in names},
@@ -120,16 +108,23 @@ class ReviewRoutes:
             "hasLearnt": has_learnt,
             "agreements": [each._asdict() for each in agreements(review)],
             "audit": audit.audit_of(folder)._asdict(),
-            "isAwaiting": not {seed for seed, *_ in review.invited[-1:]} <= set(read_candidates(folder)["seed"]),
+            "isAwaiting": not {seed for seed, *_ in review.added[-1:]} <= set(read_candidates(folder)["seed"]),
             "wasExported": folder.has_images,
             "isCurrent": export_problem(folder) is None,
         }
 
-    def _record(self, request: Request, body: bytes) -> None:
-        folder, entries = self._folder(request), ENTRIES.validate_json(body)
-        for entry in entries:
-            check_subject(folder, entry.subject)
-        folder.reviews.record(replace(entry, reviewer=entry.reviewer.strip(), time="") for entry in entries)
+    def _record(self, request: Request, body: bytes) -> list[dict[str, Any]]:
+        """Each change names a subject and some fields of the reviewer's entry. Returns them as they then stand."""
+        folder, reviewer, entries = self._folder(request), _reviewer(request), []
+        before = folder.reviews.current()
+        for change in CHANGES.validate_json(body):
+            check_subject(folder, subject := change.get("subject", ""))
+            fields = vars(before.entry_of(subject, reviewer)) | change | {"reviewer": reviewer, "time": ""}
+            entries.append(ENTRY.validate_python(fields))
+        rows = read_candidates(folder)
+        folder.reviews.record(entries)
+        changed = rows[rows["subject"].isin([entry.subject for entry in entries])]
+        return subject_views(folder, changed, folder.reviews.current(), reviewer)
 
     def _apply(self, request: Request, body: bytes) -> None:
         folder = self._folder(request)
