@@ -10,6 +10,7 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.ui.login import PASSWORD_VARIABLE
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -26,10 +27,13 @@ class Server:
             self.port = free.getsockname()[1]
         self.address = f"http://127.0.0.1:{self.port}"
 
-    def start(self) -> None:
+    def start(self, **variables: str) -> None:
         options = ["--workspace", str(self.workspace), "--port", str(self.port), "--recognizer", BUILT_IN]
         script = Path(__file__).parents[1] / "app.py"
-        self.process = subprocess.Popen([sys.executable, script, *options], stdout=subprocess.PIPE, text=True)
+        environment = {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE} | variables
+        self.process = subprocess.Popen(
+            [sys.executable, script, *options], stdout=subprocess.PIPE, text=True, env=environment
+        )
         assert any(self.address in line for line in self.process.stdout or ())
 
     def kill(self) -> None:

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from starlette.responses import PlainTextResponse
-from starlette.testclient import TestClient
 
 from explorer import api
 from explorer.core.files import write_arrays
@@ -21,7 +19,6 @@ from explorer.dataset.review.pictures import Picture, ReviewRenderer
 from explorer.dataset.review.queue import agreements, review_queue
 from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
 from explorer.dataset.subjects import read_candidates
-from explorer.ui.login import PASSWORD_VARIABLE, Login
 from explorer.ui.review.subjects import subject_views
 from tests.test_build import contents
 
@@ -177,21 +174,6 @@ def test_an_added_face_comes_first_in_its_cell(copy, editor, tmp_path):
         add_subject(copy, editor, int(chosen.seed), chosen.race)
     kept = api.plan(copy.path).query("status == 'kept'")
     assert len(kept) == 3 and subject_name(chosen.seed) in set(kept["subject"])
-
-
-def test_beyond_loopback_the_app_needs_a_password(run, tmp_path, monkeypatch):
-    monkeypatch.setenv(PASSWORD_VARIABLE, "short")
-    status, _, error = run("app", "--host", "0.0.0.0", "--workspace", tmp_path / "workspace")
-    assert status == 1 and PASSWORD_VARIABLE in error and not (tmp_path / "workspace").exists()
-
-    client = TestClient(Login(PlainTextResponse("inside"), "a long pässword"))
-    attempts = (
-        {},
-        {"auth": ("anyone", "wrong")},
-        {"headers": {"Authorization": "Basic ?="}},
-        {"auth": ("anyone", "a long pässword")},
-    )
-    assert [client.get("/review", **attempt).status_code for attempt in attempts] == [401, 401, 401, 200]
 
 
 def test_an_audit_draws_only_from_the_subjects_that_remain(copy):

@@ -12,7 +12,9 @@ def app(
     workspace: Annotated[
         Path | None, Option(metavar="DIR", help="Holds the data sets. Default: ~/face-explorer.")
     ] = None,
-    host: Annotated[str, Option(help="Any other needs a password in FACE_EXPLORER_PASSWORD.")] = "127.0.0.1",
+    host: Annotated[
+        str, Option(help="Any other needs FACE_EXPLORER_PASSWORD, which applies wherever it is set.")
+    ] = "127.0.0.1",
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: the first free one from 7860.")] = None,
     recognizer: OneRecognizer = None,
     generator: GeneratorModel = None,

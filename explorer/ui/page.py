@@ -1,6 +1,9 @@
 """Puts the tabs on one page and serves it."""
 
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import gradio as gr
@@ -20,13 +23,12 @@ from explorer.ui.batch.tab import batch_tab
 from explorer.ui.explore.explorer import Explorer
 from explorer.ui.explore.tab import ExploreRoutes, explore_tab
 from explorer.ui.jobs import Jobs
-from explorer.ui.login import Login, required_password
+from explorer.ui.login import LOOPBACK, Login, password_for
 from explorer.ui.review.tab import ReviewRoutes, review_tab
 from explorer.ui.slider.tab import teach_routes, teach_tab
 from explorer.ui.story.tab import story_routes, story_tab
 from explorer.ui.workspace import Workspace
 
-LOOPBACK = ("127.0.0.1", "localhost")
 STATIC = Path(__file__).parent
 # Gradio keeps nothing but uploads. Every hour it clears those older than a day.
 CACHE_SECONDS = (3600, 86_400)
@@ -56,15 +58,21 @@ def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: 
     return page
 
 
-def _guard(host: str) -> Middleware:
-    if host not in LOOPBACK:
-        return Middleware(Login, password=required_password(host))
-    # Without this, a web page could reach the app by pointing its own name at loopback.
-    return Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK)
+@contextmanager
+def _without_proxy() -> Iterator[None]:
+    """Gradio calls itself as it starts, and would do so through any proxy. Later downloads do need that."""
+    before, os.environ["no_proxy"] = os.environ.get("no_proxy"), "*"
+    try:
+        yield
+    finally:
+        del os.environ["no_proxy"]
+        os.environ.update({} if before is None else {"no_proxy": before})
 
 
 def serve(path: Path | None, host: str, port: int | None, recognizer: str | None, config: GeneratorConfig) -> None:
-    guard = _guard(host)
+    password = password_for(host)
+    # With no login, a web page could reach the app by pointing its own name at loopback.
+    guard = Middleware(Login, password) if password else Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK)
     workspace = Workspace(path, recognizer, config)
     print(f"Opening the workspace {workspace.path}…", file=sys.stderr)
     # The solver's products are small, and idle BLAS threads would spin on the cores that render.
@@ -73,7 +81,7 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
     # So that the first slider move does not wait for the draft head to be converted.
     explorer.editor.generator.draft(explorer.editor.space.population.mean)
     jobs = Jobs()
-    page = make_page(workspace, explorer, jobs, host in LOOPBACK)
+    page = make_page(workspace, explorer, jobs, is_private=not password)
     routes = [*download_routes(workspace), *ExploreRoutes(workspace, explorer).routes(), *story_routes(explorer)]
     routes += ReviewRoutes(workspace, explorer.editor, jobs).routes()
     routes += [*ageing_routes(workspace), *teach_routes(workspace)]
@@ -82,7 +90,7 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
         primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
     )
     try:
-        _, address, _ = page.launch(
+        app, address, _ = _without_proxy()(page.launch)(
             server_name=host,
             server_port=port,
             share=False,
@@ -95,6 +103,7 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
                 f"<script>{path.read_text(encoding='utf-8')}</script>" for path in sorted(STATIC.rglob("*.js"))
             ),
             footer_links=[],
+            run_history=False,
             max_file_size=LARGEST_UPLOAD,
             app_kwargs={"routes": routes, "middleware": [guard]},
         )
@@ -102,5 +111,8 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
         raise ExplorerError(
             f"Port {port or 7860} is in use, or {host} is not this machine. Choose another with --port."
         ) from error
+    if password and app.middleware_stack:
+        # Gradio puts its own CORS outside any middleware that it is given, and that welcomes every origin.
+        app.middleware_stack = Login(app.middleware_stack, password)
     print(f"Face Explorer is running at {address} (Ctrl+C stops it)", flush=True)
     page.block_thread()
