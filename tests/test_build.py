@@ -310,7 +310,7 @@ def test_planning_again_screens_no_seed(built, copy, monkeypatch):
     assert contents(copy) == contents(built)
 
 
-def test_the_card_counts_readings_of_a_race_that_the_recipe_lacks(copy):
+def test_the_card_counts_a_measured_race_that_the_recipe_lacks(copy):
     metadata = pd.read_csv(copy.metadata_file).assign(measured_race="indian", measured_gender="male")
     metadata.to_csv(copy.metadata_file, index=False)
     copy.update_manifest(exported=copy.manifest["exported"] | {"metadata_sha256": sha256(copy.metadata_file)})

@@ -1,4 +1,4 @@
-"""The Gradio app: a module for each tab."""
+"""The Gradio app: a folder for each tab."""
 
 import os
 

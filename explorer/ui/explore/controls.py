@@ -28,7 +28,7 @@ def resting_positions(attributes: np.ndarray) -> dict[str, float]:
 
 
 def settings_at(attributes: np.ndarray, race: str, positions: Mapping[str, float]) -> Settings:
-    """`reading` is the unedited face's, and `positions` has those sliders that were touched."""
+    """`attributes` are the unedited face's, and `positions` has those sliders that were touched."""
     moved: dict = {
         name: positions[name]
         for name, rest in resting_positions(attributes).items()

@@ -1,4 +1,4 @@
-"""The Explore tab. `explore.js` runs it against these routes, because a trip through Gradio's queue takes
+"""The Explore tab. Its script runs it against these routes, because a trip through Gradio's queue takes
 longer than drawing a face. A request carries the whole state, so no two pages share any."""
 
 from dataclasses import replace

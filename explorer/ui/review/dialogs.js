@@ -59,17 +59,17 @@ function auditDialog(root, store, guarded, onClosed) {
   }
 
   // An answer counts only for a picture that is on the screen.
-  const judge = guarded(async (poor) => {
-    const judged = shown;
-    if (!judged) return;
+  const answer = guarded(async (poor) => {
+    const answered = shown;
+    if (!answered) return;
     shown = null;
-    await store.ask(`${judged}/audit`, poor);
+    await store.ask(`${answered}/audit`, poor);
     await draw();
   });
 
-  $("audit-sound").onclick = () => judge(false);
-  $("audit-poor").onclick = () => judge(true);
-  $("audit").onkeydown = ({ key, repeat, ctrlKey, metaKey }) => /^[ar]$/i.test(key) && !(repeat || ctrlKey || metaKey) ? judge(/r/i.test(key)) : true;
+  $("audit-sound").onclick = () => answer(false);
+  $("audit-poor").onclick = () => answer(true);
+  $("audit").onkeydown = ({ key, repeat, ctrlKey, metaKey }) => /^[ar]$/i.test(key) && !(repeat || ctrlKey || metaKey) ? answer(/r/i.test(key)) : true;
   $("audit").onclose = onClosed;
   return guarded(async () => {
     await draw();
