@@ -88,7 +88,6 @@ def test_a_stored_card_keeps_its_notes_through_a_review(workspace):
     assert {ADDED, FLAGGED} < set(read_metadata(folder)["subject"])
 
 
-@pytest.mark.xfail(raises=api.ExplorerError, reason="a study still compares its assets by file name")
 def test_a_stored_study_resumes(workspace):
     study = workspace.study("adults")
     (picture,) = study.path.glob("pictures/*/*.png")
