@@ -57,7 +57,7 @@ def test_every_file_of_a_folder_is_used_or_named(tmp_path, monkeypatch):
     write(top, "ana/f.gif", os.fsdecode(b"ren\xe9/g.gif"), os.fsdecode(b"ren\xe8/g.gif"), kind="GIF")
     for link, target in {"ben": "../elsewhere", "alias": "ana", "ana/up": "../..", "gone": "absent", "o": "o"}.items():
         (top / link).symlink_to(target)
-    for name in ("notes.txt", "more.zip", "Thumbs.db"):
+    for name in ("notes.txt", "more.zip", "who.csv", "Thumbs.db"):
         (top / name).write_text("words")
     os.mkfifo(top / "ana/pipe.jpg")
     scandir = os.scandir
@@ -72,7 +72,7 @@ def test_every_file_of_a_folder_is_used_or_named(tmp_path, monkeypatch):
     expected |= {r"ren\xe9/g.gif": r"ren\xe9", r"ren\xe8/g.gif": r"ren\xe8", "shut": "Permission denied"}
     expected |= {"alias": "link to ana", "ana/up": "a folder above", "gone": "broken link", "o": "broken link"}
     expected |= {"notes.txt": "not a JPEG", "more.zip": "zip inside", "ana/pipe.jpg": "not an ordinary file"}
-    assert_outcomes(outcomes(top), expected)
+    assert_outcomes(outcomes(top), expected | {"who.csv": "columns file and person"})
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -156,3 +156,17 @@ def test_deep_and_animated_pictures_decode_as_they_show():
         saved(plain, "PNG", save_all=True, append_images=[plain.rotate(180)]),
     ):
         assert np.array_equal(decoded(content, "it")[..., 0], GRADIENT)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_header_never_gives_a_traceback():
+    rng, refused = np.random.default_rng(0), 0
+    content = np.frombuffer(saved(Image.fromarray(GRADIENT).convert("RGB"), "JPEG"), np.uint8)
+    for _ in range(1000):
+        damaged = content.copy()
+        damaged[rng.integers(200, size=2)] = rng.integers(256, size=2)
+        try:
+            decoded(damaged.tobytes(), "it")
+        except ExplorerError:
+            refused += 1
+    assert 0 < refused < 1000

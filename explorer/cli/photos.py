@@ -34,7 +34,7 @@ def measure(
     output = _checked_output(output, measuring.MEASURED_COLUMNS, *paths)
     table = measuring.measure(paths, progress, detector=detector)
     # The earlier table may lie among the photographs.
-    table = table[[realpath(file) != realpath(output) for file in table["file"]]]
+    table = table[[not file.endswith(output.name) or realpath(file) != realpath(output) for file in table["file"]]]
     write_table(output, table)
     for problem in filter(None, table["problem"]):
         say(problem)

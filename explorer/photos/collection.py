@@ -50,6 +50,9 @@ def photographs(source: Path, table: Path | None = None) -> Iterator[list[Entry]
             used = next((name for name in problems if (source / name).absolute() == table.absolute()), "")
         else:
             labels, missing, used = labels_among(files, list(pictures))
+        for name in problems:
+            if name.lower().endswith(TABLES):
+                problems[name] = f"{name} was not used. Labels come from one table, with the columns file and person."
         problems.pop(used, None)
         problems = {name: f"{name} is in the table, but not among the photographs." for name in missing} | problems
         problems |= {name: f"{name} is not in the table." for name in pictures if name not in labels}

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -41,7 +42,7 @@ def unusable(name: str, problem: str) -> File:
 
 def spelt(path: str | PurePath) -> str:
     """With the bytes that are not Unicode spelt out, as they are in a table."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return str(path).encode(errors=sys.getfilesystemencodeerrors()).decode(errors="backslashreplace")
 
 
 @contextmanager

@@ -26,8 +26,6 @@ SMALLEST_SIDE, WORKING_SIDE = 16, 1024
 @contextmanager
 def _opened(stream: IO[bytes], name: str) -> Iterator[Image.Image]:
     too_large = ExplorerError(f"{name} is larger than {MOST_PIXELS // 10**6} megapixels.")
-    if name.lower().endswith(".zip"):
-        raise ExplorerError(f"{name} is a zip inside a folder or zip. Unpack it, or give it by itself.")
     try:
         image = Image.open(stream, formats=FORMATS)
         if image.width * image.height > MOST_PIXELS:
@@ -35,12 +33,14 @@ def _opened(stream: IO[bytes], name: str) -> Iterator[Image.Image]:
         yield image
     except Image.DecompressionBombError as error:
         raise too_large from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error) as error:
         raise ExplorerError(f"{name} is damaged or is not a {', '.join(FORMATS)} picture.") from error
 
 
 def why_no_picture(file: File) -> str | None:
     """Only a file without a usual suffix is opened, and only as far as its header."""
+    if file.name.lower().endswith(".zip"):
+        return f"{file.name} is a zip inside a folder or zip. Unpack it, or give it by itself."
     try:
         if not file.name.lower().endswith(SUFFIXES):
             with file.open() as stream, _opened(stream, file.name):
