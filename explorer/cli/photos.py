@@ -12,11 +12,11 @@ from explorer.core.errors import ExplorerError
 
 def _checked_output(output: Path, columns: list[str], *inputs: Path | None) -> Path:
     """An earlier table of this command is known by its header."""
-    from explorer.core.files import check_replaceable
+    from explorer.core.files import check_replaceable, user_path
     from explorer.core.tables import first_lines
 
-    check_suffix(output := output.expanduser(), ".csv")
-    if realpath(output) in [realpath(path.expanduser()) for path in inputs if path]:
+    check_suffix(output := user_path(output), ".csv")
+    if realpath(output) in [realpath(user_path(path)) for path in inputs if path]:
         raise ExplorerError(f"{output} is an input too. Choose another name for the output.")
     check_replaceable(output, lambda path: first_lines(path)[0] == ",".join(columns))
     return output

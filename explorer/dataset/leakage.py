@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, explained_os_errors
+from explorer.core.files import user_path
 from explorer.core.progress import Progress, silent
 from explorer.core.text import as_cell
 from explorer.dataset.embeddings import PICTURE_COLUMNS, embed_pictures, usual_recognizers
@@ -70,7 +71,7 @@ def leakage(
     detector: str | None = None,
 ) -> Leakage:
     """The closest photographs to each reference, beside how close different real people come."""
-    data_set, root = DataSetFolder(folder), Path(photographs).expanduser()
+    data_set, root = DataSetFolder(folder), user_path(photographs)
     parts = metadata_parts(data_set, ["subject", "age_group", "variation", *PICTURE_COLUMNS])
     references = pd.concat(part[part["variation"] == REFERENCE] for part in parts)
     with collection.photographs(root, Path(labels) if labels else None) as entries:

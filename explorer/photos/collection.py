@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from explorer.core.errors import ExplorerError
+from explorer.core.files import user_path
 from explorer.photos.files import File, files_in, unusable
 from explorer.photos.labels import TABLES, labels_among, labels_from_table
 from explorer.photos.names import Label
@@ -36,7 +37,7 @@ def _without_studies(files: list[File]) -> tuple[list[File], dict[str, str]]:
 @contextmanager
 def photographs(source: Path, table: Path | None = None) -> Iterator[list[Entry]]:
     """`source` is a folder, a zip, or a table that lies above the files that it lists."""
-    source, table = source.expanduser(), table and table.expanduser()
+    source, table = user_path(source), table and user_path(table)
     if is_table(source):
         source, table = source.parent, table or source
     with files_in(source) as everything:

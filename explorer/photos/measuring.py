@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, explained_os_errors
+from explorer.core.files import user_path
 from explorer.core.parallel import Item, parallel_map
 from explorer.core.progress import Progress, silent, tracked
 from explorer.core.text import as_cell
@@ -64,7 +65,7 @@ def measure(paths: Iterable[str | Path], progress: Progress = silent, *, detecto
     with ExitStack() as stack:
         files: list[File] = []
         for path in [paths] if isinstance(paths, str | Path) else paths:
-            files += stack.enter_context(files_in(Path(path).expanduser(), whole_paths=True))
+            files += stack.enter_context(files_in(user_path(path), whole_paths=True))
         if not files:
             raise ExplorerError("No photographs were given.")
         finder, estimator, quality = load_detector(detector), AttributeEstimator(parallel=True), Quality(parallel=True)
@@ -90,5 +91,5 @@ def compare(
 ) -> Comparison:
     """The cosine similarity of the main face in each picture."""
     finder, model = load_detector(detector), load_recognizer(recognizer)
-    one, other = (embedding_of(model, finder, on_disk(Path(path).expanduser())) for path in (first, second))
+    one, other = (embedding_of(model, finder, on_disk(user_path(path))) for path in (first, second))
     return Comparison(float(one @ other), model.name)
