@@ -130,8 +130,8 @@ def test_a_system_gains_nothing_by_failing_on_hard_pictures():
     whole = results.of("metrics", age_group="all", gender="all", race="all").set_index("recognizer")
     assert whole["eer"].idxmin() == "picky" and whole[results.shown("eer")].idxmin() == "honest"
     worse = results.of("differences", between="recognizer", age_group="all", gender="all", race="all")
-    assert not worse["figure"].str.contains("fmr|fnmr|eer$").any()
-    assert (worse.loc[worse["figure"] != "far", "difference"] > 0).all()
+    assert not worse["figure"].str.contains("^far|fnmr|eer$").any()
+    assert (worse.loc[worse["figure"] != "fmr", "difference"] > 0).all()
 
 
 def test_systems_share_the_operating_point_that_all_of_them_support():

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from explorer.core.groups import ADULT, POOLED
-from explorer.evaluation.estimates import Evaluation
+from explorer.evaluation.estimates import MEANS, Evaluation
 from explorer.evaluation.groups import Group
 from explorer.evaluation.intervals import columns, difference
 from explorer.evaluation.metrics import RATES, with_failures
 
-MEANS, SCORED = ["mated_mean", "non_mated_mean"], [*RATES, "fmr", "fnmr"]
+SCORED = [*RATES, "fmr", "fnmr"]
 
 
 def _within(evaluation: Evaluation) -> Iterator[tuple[str, str, Group, Group]]:
@@ -35,7 +35,8 @@ def add_differences(evaluations: Sequence[Evaluation]) -> None:
     for evaluation in evaluations:
         for between, minus, group, other in _within(evaluation):
             _add(evaluation, group, between, minus, evaluation.estimates[other], MEANS + SCORED + counting_failures)
-    # Two systems' scores are on different scales, and their scored comparisons differ where one fails.
+    # Two systems' scores are on different scales. And failing would flatter an EER, an FNMR or a FAR.
+    between_systems = ["fmr" if name == "far" else name for name in counting_failures] or SCORED
     for earlier, later in combinations(evaluations, 2):
         for group, theirs in earlier.estimates.items():
-            _add(later, group, "recognizer", earlier.system.name, theirs, counting_failures or SCORED)
+            _add(later, group, "recognizer", earlier.system.name, theirs, between_systems)

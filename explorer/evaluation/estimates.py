@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from explorer.evaluation.outcomes import Counts
 from explorer.evaluation.systems import COSINES, System
 from explorer.evaluation.thresholds import PREFERRED_POINTS, carried_thresholds
 
+MEANS = ["mated_mean", "non_mated_mean"]
 DENSITY_BINS = 60
 # Sound models give different adults a mean cosine near 0.15.
 ALIKE = 0.6
@@ -79,8 +81,11 @@ class Evaluation:
     def measure(self, group: Any, counts: Counts, failed_pictures: Tally) -> dict[str, Any]:
         """Its row of the metrics."""
         found = self.estimates[group] = counts.means(self.system.bounds) | counts.at_points(self.points[group])
-        row = group._asdict() | self.summaries[group] | {"recognizer_sha256": self.system.sha256}
-        row = row | columns(dict.fromkeys(ALL_RATES, UNKNOWN) | found) | row
+        summary, limits = self.summaries[group], columns(dict.fromkeys((*MEANS, *ALL_RATES), UNKNOWN) | found)
+        # In the documented order, in which the hash comes before the failures.
+        row = group._asdict() | dict.fromkeys(takewhile(lambda name: name != "mated_failed", summary))
+        row |= {"recognizer_sha256": self.system.sha256} | summary
+        row |= {name: value for name, value in limits.items() if name not in row}
         failures = {"failure_rate": intervals.rate(failed_pictures)}
         return row | {"failed_pictures": int(failed_pictures.sums.sum())} | columns(failures)
 

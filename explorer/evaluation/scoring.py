@@ -85,32 +85,29 @@ def scores(
 
 
 def in_words(figures: dict[str, Any], name: str) -> Iterator[str]:
+    limits = figures["intervals"] or {}
+
     def shown(rate: float, limits: list[float] | None) -> str:
         return f"{rate:.3%}" + (" (95% interval {:.3%} to {:.3%})".format(*limits) if limits else "")
+
+    def unsupported(target: str) -> str:
+        subjects = figures["subjects_needed"].get(target)
+        needs = f", or about {subjects:,} subjects" if subjects else ""
+        return f"unsupported (it needs {comparisons_needed(target):,} non-mated scores{needs})"
 
     def rates(named: Callable[[str], str]) -> Iterator[str]:
         yield f"{named('EER')} {shown(figures[named(EER)], limits.get(named(EER)))}"
         for target, rate in figures[named(AT_FMR)].items():
-            subjects = figures["subjects_needed"].get(target)
-            needs = f"{comparisons_needed(target):,} non-mated scores" + (
-                f", or about {subjects:,} subjects" if subjects else ""
-            )
-            found = (
-                f"unsupported (it needs {needs})"
-                if rate is None
-                else shown(rate, limits.get(named(AT_FMR), {}).get(target))
-            )
+            found = unsupported(target) if rate is None else shown(rate, limits.get(named(AT_FMR), {}).get(target))
             yield f"{named('FNMR at FMR')} {float(target) * 100:g}%: {found}"
 
-    limits = figures["intervals"] or {}
     yield f"{figures['mated_count']:,} mated and {figures['non_mated_count']:,} non-mated scores in {name}"
     yield from rates(str)
     yield "d′ undefined" if figures["d_prime"] is None else f"d′ {figures['d_prime']:.2f}"
     if figures["mated_failed"] or figures["non_mated_failed"]:
         yield "Those leave out the {mated_failed:,} and {non_mated_failed:,} failed comparisons".format(**figures)
-        yield "At the EER's threshold: FMR {fmr:.3%}, FNMR {fnmr:.3%}, FAR {far:.3%}, FRR {frr:.3%}".format(
-            **figures["at_eer"]
-        )
+        at_eer = (f"{name.upper()} {rate:.3%}" for name, rate in figures["at_eer"].items())
+        yield f"At the EER's threshold: {', '.join(at_eer)}"
         yield from rates(with_failures)
-    if figures["intervals"] is None:
+    if not limits:
         yield f"Intervals need the columns {' and '.join(SUBJECTS)}"

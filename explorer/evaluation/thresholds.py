@@ -11,8 +11,10 @@ UNSUPPORTED = (
 
 
 def _carried(scores: Scores, threshold: float) -> float:
-    """One that rests on a mated score would refuse it after the slightest change, as no other score of its
-    kind need be. Halfway down to the next score, both error rates are the same."""
+    """One that rests on a mated score would refuse that pair after the slightest change.
+
+    Halfway down to the next score, both error rates are the same.
+    """
     below = max(float(kind.at_rank(kind.under(threshold) - 1)) for kind in (scores.mated, scores.non_mated))
     return (below + threshold) / 2 if below > FAILED and threshold in scores.mated.values else threshold
 

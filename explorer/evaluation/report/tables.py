@@ -105,7 +105,7 @@ def table(rows: pd.DataFrame, figures: list[str]) -> pd.DataFrame:
 def differences_table(rows: pd.DataFrame, between: str, shown: Callable[[str], str]) -> pd.DataFrame:
     """In percentage points. A star marks an interval that excludes zero."""
     titles = {shown(name): RATE_TITLES[shown(name)].replace(" %", "") for name in METRICS[3:6]}
-    titles |= {shown(name): shown(f"Deployed {name.upper()}") for name in ("fmr", "fnmr")}
+    titles |= {name: f"Deployed {name.upper()}" for name in ("fmr", shown("fnmr"))}
     rows = rows_for(rows[rows["figure"].isin(titles)], between).drop(columns="between")
     cells = [
         with_interval(row, "difference") + "*" * (row["difference_low"] > 0 or row["difference_high"] < 0)

@@ -10,9 +10,11 @@ from explorer import __version__
 from explorer.core import templating
 from explorer.core.files import check_replaceable, listed_results, sha256, table_text, write_file
 from explorer.core.progress import Progress, tracked
+from explorer.evaluation.metrics import EER
 from explorer.evaluation.report import canvas, tables
 from explorer.evaluation.report.items import Plot, Section, Table
 from explorer.evaluation.results import Results
+from explorer.evaluation.thresholds import UNSUPPORTED
 from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_NOTICE
 
 PAGE = "report.html"
@@ -53,6 +55,7 @@ def report_files(
             svg, files[f"paper/{plot.name}.pdf"] = canvas.saved(plot.draw())
             images[plot.name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     notices = [*notices, *(BUILT_IN_NOTICE for system in results.systems if system.name == BUILT_IN)]
+    notices += [f"{UNSUPPORTED} So the errors at this one are only an illustration."] * (results.set_at == EER)
     notices += [warning for system in results.systems for warning in system.warnings]
     facts |= {"notices": notices, "findings": results.of("findings").to_dict("records"), "version": __version__}
     page = templating.render(template, results=results, sections=sections, images=images, **facts)

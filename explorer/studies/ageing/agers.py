@@ -75,7 +75,7 @@ class LatentAger:
         self.hashes["readout"] = sha256(editor.boundaries / readout.FILE)
 
     def reconstruction(self, shot: AnalyzedImage) -> np.ndarray:
-        """The encoder's latent, refined until its picture gives the photograph's code, and then its reading."""
+        """The encoder's latent, refined until its picture gives the photograph's code, and then its attributes."""
         analyzer, space = self._editor.analyzer, self._editor.space
         w = wanted = self._readout(self._encoder(shot.image))
         for _ in range(REFINEMENTS):
@@ -131,17 +131,17 @@ class LatentAger:
         return [found[age].shot for age in ages]
 
 
-def _goal(age: float, own_age: float, attributes: float) -> float:
+def _goal(age: float, own_age: float, estimate: float) -> float:
     """The age to be estimated. A face that is taken for older or younger than its label stays so, at first."""
     youngest = YOUNGEST_ESTIMATE + CLOSE_ENOUGH
-    if attributes < ADULT_AGE:
+    if estimate < ADULT_AGE:
         # Redrawing alone can take years off a face, so even its control is aged.
-        attributes = youngest
+        estimate = youngest
     if age == own_age:
-        return attributes
+        return estimate
     if age < own_age:
-        return float(np.interp(age, (ADULT_AGE, own_age), (min(youngest, attributes), attributes)))
-    return float(np.interp(age, (own_age, OLDEST), (attributes, max(OLDEST, attributes))))
+        return float(np.interp(age, (ADULT_AGE, own_age), (min(youngest, estimate), estimate)))
+    return float(np.interp(age, (own_age, OLDEST), (estimate, max(OLDEST, estimate))))
 
 
 def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float) -> Trial:
@@ -166,7 +166,7 @@ def _searched(trial: Callable[[float], Trial], trials: list[Trial], goal: float)
             whole = max(abs((OLDEST if side > 0 else ADULT_AGE) - trials[0].age), 5)
             share = min(LEGS, shares[-1] + 1.2 * (side * goal - estimates[-1]) / whole)
         else:
-            # The readings level off at both ends, where plain interpolation would creep.
+            # The estimates level off at both ends, where plain interpolation would creep.
             after = np.searchsorted(estimates, side * goal)
             near, far = shares[after - 1 : after + 1]
             margin = LEAST_STEP * (far - near)

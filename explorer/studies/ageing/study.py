@@ -80,9 +80,8 @@ def ageing(
     folder, source = StudyFolder(output), None if photographs is None else user_path(photographs)
     folder.check_place()
     with ExitStack() as stack:
-        entries = (
-            stack.enter_context(sources.photographs(source, user_path(labels) if labels else None)) if source else []
-        )
+        table_of_labels = user_path(labels) if labels else None
+        entries = stack.enter_context(sources.photographs(source, table_of_labels)) if source else []
         finder = load_detector(detector or folder.manifest.get("detector")) if source else None
         editor = Editor(True, boundaries=boundaries, device=device, generator=generator)
         ager: Ager = SamAger(user_path(sam), editor.analyzer, device) if sam else LatentAger(editor)

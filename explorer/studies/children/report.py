@@ -15,11 +15,10 @@ from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.subjects import DUPLICATE, KEPT, read_candidates
 from explorer.evaluation.cohorts.benchmark import CohortEvaluation
 from explorer.evaluation.cohorts.pairs import PROTOCOLS, Pairs
-from explorer.evaluation.metrics import EER
 from explorer.evaluation.report.tables import with_interval
 from explorer.evaluation.report.writing import replace_results, report_files
 from explorer.evaluation.results import Results
-from explorer.evaluation.thresholds import UNSUPPORTED, point_in_words
+from explorer.evaluation.thresholds import point_in_words
 from explorer.studies.children.findings import CLAIMS
 from explorer.studies.children.sections import sections
 
@@ -45,24 +44,27 @@ def selection_notes(candidates: pd.DataFrame) -> list[str]:
 
 
 def _headline(results: Results, name: str) -> str:
-    """What one threshold does to adults, and to the age and the race that have the most false matches."""
+    """What one threshold does to adults, and to the age and the race that have the most false matches.
+
+    Failing lowers the FAR and hides from the FNMR, so it gives the FMR and the FRR.
+    """
     rows = results.of("deployment", recognizer=name, set_at=results.set_at, gender=POOLED)
-    rows = rows[rows["age_group"] != POOLED].dropna(subset="far")
-    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED].dropna(subset="far_low")
+    rows = rows[rows["age_group"] != POOLED]
+    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED].dropna(subset="fmr_low")
 
     def errors(row: pd.Series) -> str:
-        accepted, refused = (with_interval(row, rate, "%") for rate in ("far", "frr"))
+        accepted, refused = (with_interval(row, rate, "%") for rate in ("fmr", "frr"))
         return f"accepts {accepted} of strangers and refuses {refused} of true matches"
 
-    adults, worst = ages.iloc[0], ages.iloc[ages["far"].argmax()]
+    adults, worst = ages.iloc[0], ages.iloc[ages["fmr"].argmax()]
     text = f"At a threshold of {adults['threshold']:.5g}, among adults it {errors(adults)}."
     if worst["age_group"] != ADULT:
         text += f" False matches peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
     if results.has_failures and (worst := ages.iloc[ages["frr"].argmax()])["age_group"] != ADULT:
         text += f" Refusals, failures included, peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
-    if races["race"].nunique() > 1 and (worst := races.iloc[races["far"].argmax()])["far"] > 0:
+    if races["race"].nunique() > 1 and (worst := races.iloc[races["fmr"].argmax()])["fmr"] > 0:
         group = f"{display_name(worst['race'])} subjects at {display_name(worst['age_group'])}"
-        text += f" Within one race it accepts most strangers among {group}: {with_interval(worst, 'far', '%')}."
+        text += f" Within one race it accepts most strangers among {group}: {with_interval(worst, 'fmr', '%')}."
     return text
 
 
@@ -79,13 +81,11 @@ def write_report(
 ) -> Results:
     results = Results(evaluations, CLAIMS)
     pair_scores = {each.system.name: each.correlations.scores for each in evaluations}
-    notices = [f"{UNSUPPORTED} The one shown here is only an illustration."] * (results.set_at == EER)
     files = report_files(
         "studies/children/report.html",
         results,
         sections(folder, results, pairs.cohort, pair_scores),
         progress,
-        notices,
         headlines={system: _headline(results, system.name) for system in results.systems},
         recipe=folder.recipe,
         balance=balance_note(folder.recipe),

@@ -29,15 +29,13 @@ Folder = str | Path
 
 def chosen_pairs(folder: DataSetFolder, named: str | None) -> str:
     """The protocol that is named; else the data set's own; else the default."""
-    if named is None and folder.exists:
-        named = folder.manifest.get("pairs")
-        if named is None and folder.metrics_file.exists():
-            # Version 0.2.2 kept it only in the last column of the metrics.
-            named = next(
-                (each for each in PROTOCOLS if folder.metrics_file.read_bytes().endswith(f",{each}\n".encode())), None
-            )
-    check_choice("choice of pairs", named := STUDY if named is None else named, PROTOCOLS)
-    return named
+    if named is not None:
+        check_choice("choice of pairs", named, PROTOCOLS)
+    if known := named or (folder.exists and folder.manifest.get("pairs")):
+        return known
+    # Version 0.2.2 kept it only in the last column of the metrics.
+    metrics = folder.metrics_file.read_bytes().strip() if folder.metrics_file.exists() else b""
+    return next((each for each in PROTOCOLS if metrics.endswith(each.encode())), STUDY)
 
 
 def _score(
@@ -61,9 +59,8 @@ def _score(
             for warning in system.warnings:
                 print(warning, file=sys.stderr)
             if write:
-                write_scores(
-                    user_path(write[1]) / (system.name + FORMATS[write[0]]), pair_list(pairs, at_age), write[0]
-                )
+                path = user_path(write[1]) / (system.name + FORMATS[write[0]])
+                write_scores(path, pair_list(pairs, at_age), write[0])
     return results.tables["metrics"]
 
 

@@ -1,1 +1,0 @@
-from explorer.models.recognition.function import Function as Function
