@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import threading
+import warnings
 import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,7 +76,9 @@ def write_zipped_graph(graph: ov.Model, archive_path: Path) -> None:
 def convert(module: "torch.nn.Module", *examples: "torch.Tensor") -> ov.Model:
     """Trace a torch module into a graph with the examples' fixed shapes."""
     shapes = [list(example.shape) for example in examples]
-    return ov.convert_model(module.eval(), example_input=examples, input=shapes)
+    # Newer releases of torch warn of OpenVINO's way of tracing, which users can do nothing about.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return ov.convert_model(module.eval(), example_input=examples, input=shapes)
 
 
 class Network:
