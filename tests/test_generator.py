@@ -48,7 +48,7 @@ def test_the_exact_path_equals_the_makers_graph(exact, makers):
     assert cv2.absdiff(exact.render(w[0]), resized(expected, 256)).max() <= 1
 
 
-def likeness(editor, generator, reference):
+def closeness(editor, generator, reference):
     """PSNRs and cosines of faces of every race and age."""
     latents = [
         editor.sketch(editor.original(seed), Settings(age=age, race=race))[-1]
@@ -62,15 +62,15 @@ def likeness(editor, generator, reference):
 
 
 def test_fast_pictures_keep_close_to_exact_ones_in_every_race_and_at_every_age(editor, exact):
-    psnrs, cosines = likeness(editor, MobileGenerator(), exact)
+    psnrs, cosines = closeness(editor, MobileGenerator(), exact)
     assert 30 < psnrs.mean() < 60 and cosines.min() > 0.97
 
 
 def test_eight_bits_add_little_to_that(editor, exact):
     rounded = MobileGenerator(precision="int8")
-    psnrs, cosines = likeness(editor, rounded, exact)
+    psnrs, cosines = closeness(editor, rounded, exact)
     assert psnrs.mean() > 30 and cosines.mean() > 0.97
-    psnrs, cosines = likeness(editor, rounded, editor.generator)
+    psnrs, cosines = closeness(editor, rounded, editor.generator)
     assert psnrs.mean() > 38 and cosines.min() > 0.98
 
 

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from explorer.models.analysis.landmark_detector import LandmarkDetector
 
-locator, together = LandmarkDetector(parallel=True), threading.Barrier(4)
+detector, together = LandmarkDetector(parallel=True), threading.Barrier(4)
 sys.setswitchinterval(1e-6)
 
 def locate(_):
     together.wait()
-    return locator.in_generated(np.zeros((256, 256, 3), np.uint8))
+    return detector.in_generated(np.zeros((256, 256, 3), np.uint8))
 
 print(len(list(ThreadPoolExecutor(4).map(locate, range(4)))))
 """

@@ -68,5 +68,5 @@ class Generator(ABC):
         return self.render_many(w[None], size)[0]
 
     def draft(self, w: np.ndarray) -> np.ndarray:
-        """A 256 px likeness of `render` for previews, which may be rougher and quicker. Never exported."""
+        """A 256 px approximation of `render` for previews, which may be rougher and quicker. Never exported."""
         return self.render(w)
