@@ -162,9 +162,3 @@ def load_recognizer(model: str | None = None, parallel: bool = False) -> Recogni
     from explorer.models.recognition import loading
 
     return loading.load_recognizer(model, parallel)
-
-
-def load_recorded(record: dict[str, str], parallel: bool = False) -> Recognizer:
-    from explorer.models.recognition import loading
-
-    return loading.load_recorded(record, parallel)
