@@ -12,7 +12,8 @@ from explorer.models.analysis.alignment import align
 from explorer.models.analysis.landmark_detector import GENERATED_LANDMARKS
 from explorer.models.generators.mobile_generator import MobileGenerator
 from explorer.models.generators.mobilestylegan_weights import makers_graph
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 from training.teachers import Teachers
 
 

@@ -23,7 +23,8 @@ from explorer.core.parallel import parallel_map
 from explorer.editing.boundary_training import random_settings
 from explorer.models import runtime, store
 from explorer.models.generators.mobile_generator import MobileGenerator
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 from explorer.ui.explore.explorer import Explorer
 
 ROUNDS, FACES = 5, 8

@@ -12,11 +12,10 @@ from explorer.editing.settings import Settings
 from explorer.editing.slider_training import make_slider
 from explorer.editing.sliders import Slider, load_slider
 from explorer.evaluation.scoring import scores
+from explorer.evaluation.systems import EmbeddingFile, ScoreFile
 from explorer.models.recognition.function import Function
 from explorer.photos.measuring import compare, measure
 from explorer.studies.ageing.study import ageing
-from explorer.studies.children.embedding_files import EmbeddingFile
-from explorer.studies.children.pair_lists import ScoreFile
 from explorer.studies.children.study import benchmark, build, write_pairs
 
 __all__ = [

@@ -10,7 +10,8 @@ from PIL import Image
 from benchmarks.sliders import opened_app
 from explorer import api
 from explorer.models import store
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 from explorer.ui.explore.explorer import Explorer
 from explorer.ui.story.strangers import crowd_of
 from tests.app_server import open_tab

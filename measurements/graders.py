@@ -9,7 +9,8 @@ import pandas as pd
 from explorer.models.analysis.alignment import align
 from explorer.models.analysis.attribute_estimator import colours
 from explorer.models.analysis.landmark_detector import GENERATED_LANDMARKS
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 from measurements.grading_model import GradingModel
 from training.labels import HARMONIC_AT_FULL_LIGHT
 from training.teachers import Teachers

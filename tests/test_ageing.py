@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 import threading
 
@@ -129,3 +130,16 @@ def test_synthetic_adults_need_no_photographs(tmp_path):
     assert means["control", 0] > means["synthetic", 50] + 0.1
     with Image.open(next(tmp_path.glob("pictures/*/age_80.png"))) as picture:
         assert picture.info["Description"] == pictures.SYNTHETIC_NOTE
+
+
+def test_a_turned_photograph_never_reuses_pictures_that_were_aged_from_it_sideways(photos, tmp_path):
+    """Version 0.2.2 named a photograph's pictures by its age and content alone."""
+    (tmp_path / "photos").mkdir()
+    with Image.open(photos / "1_Ana_24_f.jpg") as upright:
+        upright.rotate(180).save(turned := tmp_path / "photos/1_Ana_24_f.png")
+    shutil.copy(photos / "4_Ben_28_m.WEBP", turned.parent)
+    keys = api.ageing(turned.parent, tmp_path / "out", **OPTIONS).photographs.set_index("file")
+    assert (keys["status"] == "aged").all()
+    for name, row in keys.iterrows():
+        earlier = hashlib.sha256(f"{row.age} ".encode() + (turned.parent / name).read_bytes()).hexdigest()[:16]
+        assert (row.pictures == earlier) == (name != turned.name)

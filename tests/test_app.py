@@ -326,14 +326,14 @@ def test_a_slider_is_learnt_and_then_moves_and_holds_a_face(page, server, editor
     open_tab(page, "New slider")
     click(page, "Begin or resume")
     for _ in range(3):
-        expect(page.locator("#teach-faces .tile")).to_have_count(12)
-        for tile in page.locator("#teach-faces .tile").all():
+        expect(page.locator("#new-slider-faces .tile")).to_have_count(12)
+        for tile in page.locator("#new-slider-faces .tile").all():
             if editor.original(int(tile.get_attribute("data-seed"))).shot.attributes[CHANNELS.index("glasses")] > 3:
                 tile.click()
-        with page.expect_response(re.compile("/teach")):
+        with page.expect_response(re.compile("/marks")):
             click(page, "Save these and show more")
-        expect(page.locator("#teach")).not_to_have_attribute("inert", "")
-    expect(page.locator("#teach-previews img")).to_have_count(9)
+        expect(page.locator("#new-slider")).not_to_have_attribute("inert", "")
+    expect(page.locator("#new-slider-previews img")).to_have_count(9)
     assert len(pd.read_csv(next(server.workspace.glob("sliders/*/glasses.csv")))) == 36
 
     open_tab(page, "Explore")

@@ -13,7 +13,8 @@ from explorer.core.files import sha256
 from explorer.dataset import converting
 from explorer.dataset.metadata import read_metadata
 from explorer.dataset.review.records import ACCEPT, Entry, Reviews
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 
 
 class DataOnly(pickle.Unpickler):

@@ -95,3 +95,10 @@ def test_what_cannot_stay_in_place_is_set_aside(built, copy):
     assert copy.card_file.read_text("utf-8") == f"{fresh}\nOnly mine.\n"
     assert sha256(copy.croissant_file) == sha256(built.croissant_file)
     assert (copy.set_aside / "1/croissant.json").read_text() == "{half"
+
+
+def test_results_that_no_benchmark_wrote_are_never_removed(copy):
+    copy.update_manifest(results=[], result_checksums={})
+    before = sorted(copy.results.rglob("*"))
+    copy.remove_results()
+    assert sorted(copy.results.rglob("*")) == before and copy.metrics_file in before

@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from explorer.dataset.balancing import Cell, balance_note, quotas
 from explorer.dataset.recipe import PRESETS
 from explorer.dataset.sampling import deal
 from explorer.models.analysis.attributes import CHANNELS, MALE, RACE, ROOT_AGE
+from explorer.ui.batch.tab import uploaded_recipe
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -131,3 +133,12 @@ def test_any_shares_give_exactly_the_subjects_with_each_race_within_one_and_even
     for race, share in shares.items():
         female, male = cells[race, "female"], cells[race, "male"]
         assert abs(female - male) <= 1 and abs(female + male - recipe.subjects * share / sum(shares.values())) <= 1
+
+
+def test_a_visitors_recipe_may_hold_sliders_but_not_name_their_files(tmp_path):
+    slider, path = Path(__file__).with_name("stored") / "glasses-1.json", tmp_path / "recipe.toml"
+    path.write_text(f"sliders = ['{slider}']")
+    with pytest.raises(ExplorerError, match="cannot name sliders' files"):
+        uploaded_recipe(str(path), is_private=False)
+    path.write_text(uploaded_recipe(str(path), is_private=True).to_toml())
+    assert uploaded_recipe(str(path), is_private=False).sliders[0].name == "glasses"

@@ -92,7 +92,8 @@ def test_written_scores_read_back_the_same_with_their_failures(run, tmp_path, fo
     status, out, _ = run("scores", tmp_path / "scores.csv", "--failures", "--write", form, tmp_path / "out")
     assert status == 0 and "1 and 1 failed" in out
     again = api.scores(tmp_path / "out", failures=True)
-    assert (again["eer"], again["mated_count"], again["mated_failed"], again["non_mated_failed"]) == (0.4, 5, 1, 1)
+    assert (again["mated_count"], again["mated_failed"], again["non_mated_failed"]) == (5, 1, 1)
+    assert again["eer_with_failures"] == 0.4
     assert again["mated_mean"] == pytest.approx(0.675)
     assert (
         "already exists" in run("scores", tmp_path / "scores.csv", "--failures", "--write", form, tmp_path / "out")[2]

@@ -19,6 +19,7 @@ from explorer.dataset.review.audit import audit_of
 from explorer.dataset.review.records import ACCEPT, Entry
 from explorer.dataset.subjects import read_candidates
 from explorer.editing.space import load_space
+from explorer.models.recognition.loading import load_recognizer
 from explorer.studies.ageing.folder import StudyFolder
 from explorer.ui.review.subjects import subject_views
 from explorer.ui.workspace import Workspace
@@ -41,7 +42,7 @@ def difference(first, second):
 
 def test_a_stored_workspace_opens_whole(workspace, tmp_path):
     folder = workspace.data_set("small")
-    assert workspace.reviewable_names() == ["small"] and workspace.recognizer.name == "arcface-mini"
+    assert workspace.reviewable_names() == ["small"] and workspace.recognizer.name == load_recognizer().name
     assert workspace.slider("smiling").examples == 16 and audit_of(folder)[:2] == (1, 1)
     review = folder.reviews.current()
     assert review.added == [[1, "white", "male"]]
@@ -73,6 +74,7 @@ def test_a_stored_data_set_renders_to_the_same_pictures(workspace):
     )
     assert difference(*list(stored.values())[:2]) > 2 * SAME_PICTURE
     assert folder.subjects_file.read_bytes() == subjects and audit_of(folder).seen == 1
+    assert "equals its reference, which flatters" in folder.report_file.read_text("utf-8")
     means = pd.read_csv(folder.metrics_file)["mated_mean"]
     assert means.tolist() == pytest.approx(metrics["mated_mean"].tolist(), abs=0.03)
 
@@ -116,3 +118,12 @@ def test_a_newer_format_is_refused_wherever_it_appears(tmp_path):
         (tmp_path / name).write_text("format = 99" if name.endswith(".toml") else json.dumps({"format": 99}))
         with pytest.raises(api.ExplorerError, match=f"{name} has format 99.*Upgrade"):
             read()
+
+
+def test_planning_a_stored_data_set_again_keeps_its_pairs_and_edited_results(workspace):
+    folder = workspace.data_set("small")
+    folder.metrics_file.write_bytes(edited := folder.metrics_file.read_bytes().replace(b",study", b",sparse"))
+    folder.reviews.record([Entry(FLAGGED, ACCEPT, reviewer="Ana")])
+    api.plan(folder.path)
+    assert folder.pairs == "sparse" and not folder.metrics_file.exists() and not folder.report_file.exists()
+    assert (folder.set_aside / "1/benchmark/metrics.csv").read_bytes() == edited

@@ -20,7 +20,8 @@ from explorer.models.analysis.attributes import OCCLUSION, OCCLUSIONS, describe
 from explorer.models.analysis.face_detector import main_face
 from explorer.models.analysis.landmark_detector import LandmarkDetector
 from explorer.models.generators.mobile_generator import MobileGenerator
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.loading import load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 from training import labelling_model
 from training.edited import chunk_latents
 from training.features import Features

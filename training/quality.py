@@ -13,8 +13,9 @@ from scipy.special import logit
 from explorer.core.files import write_file
 from explorer.models import store
 from explorer.models.analysis.alignment import align
+from explorer.models.recognition.loading import load_recognizer
 from explorer.models.recognition.quality import CALIBRATION, SerFiq
-from explorer.models.recognition.recognizer import BUILT_IN, load_recognizer
+from explorer.models.recognition.recognizer import BUILT_IN
 from training.faces import landmarks_of, read_rgb
 
 BLUR_DIRECTIONS = 16

@@ -36,7 +36,6 @@ DetectorModel = Annotated[
 Recognizers = Annotated[
     list[str] | None, Option("--recognizer", metavar="MODEL", help=f"{MODEL_HELP} Repeat for several.")
 ]
-PairChoice = Annotated[str, Option("--pairs", help="The non-mated pairs: study, sparse or exhaustive.")]
 Write = Annotated[
     tuple[str, Path] | None, Option(metavar="FORMAT PATH", help="Also save the scores, for bob, bob-measure or pyeer.")
 ]

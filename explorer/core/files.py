@@ -7,7 +7,7 @@ import os
 import re
 import uuid
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTIAL_SUFFIX = ".partial"
-RESULT_NAME = r"(paper/)?\w[\w. -]*\.(csv|html|pdf|tex)"
 LOCK = ".lock"
 # File managers leave these in a folder that a person takes for empty.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", LOCK}
@@ -158,8 +157,3 @@ def locked(folder: Path, job: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def listed_results(folder: Path, names: Iterable[str]) -> list[Path]:
-    """A manifest may come from someone else, and the files that it lists get removed."""
-    return [folder / name for name in names if re.fullmatch(RESULT_NAME, name)]

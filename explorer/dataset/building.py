@@ -8,19 +8,15 @@ from pathlib import Path
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, explained_os_errors
-from explorer.core.files import (
-    files_under,
-    read_versioned_json,
-    write_file,
-    write_versioned_json,
-)
+from explorer.core.files import files_under, read_versioned_json, write_file, write_versioned_json
+from explorer.core.output_folder import FORMAT
 from explorer.core.progress import Progress, silent
 from explorer.dataset.card import write_card
 from explorer.dataset.cluster import workers_at
 from explorer.dataset.croissant import write_croissant
 from explorer.dataset.estimate import disk_needed
 from explorer.dataset.export import export, save_plan
-from explorer.dataset.folder import FORMAT, MANIFEST, DataSetFolder
+from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.plan import Plan, make_plan
 from explorer.dataset.recipe import Recipe, load_recipe
 from explorer.dataset.review.records import Review
@@ -49,8 +45,8 @@ def check_recipe(folder: DataSetFolder, recipe: Recipe) -> None:
 def _begin(folder: DataSetFolder, recipe: Recipe, models: dict[str, str], generator: str) -> None:
     """Starts a data set, or checks that it is the one already here."""
     if not folder.exists:
-        manifest = {"synthetic": True, "recipe": recipe.model_dump(exclude_none=True), "models": models}
-        write_versioned_json(folder.path / MANIFEST, manifest | {"generator": generator, "exported": None}, FORMAT)
+        fields = recipe.model_dump(exclude_none=True)
+        folder.update_manifest(synthetic=True, recipe=fields, models=models, generator=generator, exported=None)
     check_recipe(folder, recipe)
     # By content, since a file's name may differ between releases.
     if changed := [name for name, digest in folder.manifest["models"].items() if digest not in models.values()]:

@@ -1,9 +1,7 @@
 """A data set's folder: where everything lies, and who may write to it."""
 
 import hashlib
-import itertools
 import os
-import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -13,18 +11,12 @@ from typing import Any
 import numpy as np
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import (
-    check_unused,
-    listed_results,
-    locked,
-    read_versioned_json,
-    user_path,
-    write_versioned_json,
-)
+from explorer.core.files import locked
+from explorer.core.output_folder import OutputFolder
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.review.records import Reviews
+from explorer.evaluation.cohorts.pairs import PROTOCOLS
 
-FORMAT = 1
 MANIFEST = "face-explorer.json"
 
 
@@ -32,10 +24,11 @@ def image_name(group: str, subject: str, file: str) -> str:
     return f"images/{group}/{subject}/{file}"
 
 
-class DataSetFolder:
+class DataSetFolder(OutputFolder):
+    last_result = "metrics.csv"
+
     def __init__(self, path: str | Path) -> None:
-        self.path = user_path(path)
-        self.work = self.path / ".work"
+        super().__init__(path, MANIFEST, "benchmark")
         # Kept out of the export proper, because it holds paths on this machine.
         self.recognizers_file = self.work / "recognizers.json"
         self.config_file = self.work / "generator.json"
@@ -44,10 +37,7 @@ class DataSetFolder:
         self.subjects_file = self.path / "subjects.csv"
         self.card_file = self.path / "README.md"
         self.croissant_file = self.path / "croissant.json"
-        self.set_aside = self.path / ".set-aside"
-        self.results = self.path / "benchmark"
-        self.metrics_file = self.results / "metrics.csv"
-        self.report_file = self.results / "report.html"
+        self.metrics_file = self.results / self.last_result
         self.reviews = Reviews(self.path / "review.sqlite")
 
     def candidate_file(self, subject: str) -> Path:
@@ -68,17 +58,10 @@ class DataSetFolder:
         return [image_name(group, subject, name + each.suffix) for name, each in self.recipe.pictures.items()]
 
     @property
-    def exists(self) -> bool:
-        return (self.path / MANIFEST).is_file()
-
-    @property
     def manifest(self) -> dict[str, Any]:
         if not self.exists:
             raise ExplorerError(f"{self.path} is not a Face Explorer data set: it has no {MANIFEST}.")
-        return read_versioned_json(self.path / MANIFEST, FORMAT)
-
-    def update_manifest(self, **fields: Any) -> None:
-        write_versioned_json(self.path / MANIFEST, self.manifest | fields, FORMAT)
+        return super().manifest
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -88,11 +71,6 @@ class DataSetFolder:
     def recipe_or_default(self) -> Recipe:
         return self.recipe if self.exists else Recipe()
 
-    def check_free(self) -> None:
-        """Refuses a folder that holds anything but a data set."""
-        if not self.exists:
-            check_unused(self.path)
-
     def locked(self) -> AbstractContextManager[None]:
         self.check_free()
         return locked(self.path, "build or benchmark")
@@ -101,23 +79,18 @@ class DataSetFolder:
     def generator_name(self) -> str:
         return self.manifest["generator"]
 
-    def result_files(self) -> list[Path]:
-        """Those that the last benchmark wrote, and not any that a person put beside them."""
-        return listed_results(self.results, self.manifest.get("results", [self.metrics_file.name]))
+    @property
+    def pairs(self) -> str | None:
+        """Its choice of non-mated pairs, which version 0.2.2 kept only in the last column of the metrics."""
+        if self.exists and "pairs" in self.manifest:
+            return self.manifest["pairs"]
+        metrics = self.metrics_file.read_bytes().strip() if self.metrics_file.is_file() else b""
+        return next((each for each in PROTOCOLS if metrics.endswith(each.encode())), None)
 
     def remove_results(self) -> None:
-        """The metrics go first, because they stand for the whole."""
-        for path in (self.metrics_file, *self.result_files()):
-            path.unlink(missing_ok=True)
-
-    def put_aside(self, path: Path, why: str) -> None:
-        """For a file that is in a build's way and may be someone's work."""
-        name = path.relative_to(self.path)
-        places = (self.set_aside / str(number) / name for number in itertools.count(1))
-        place = next(place for place in places if not place.exists())
-        place.parent.mkdir(parents=True, exist_ok=True)
-        path.rename(place)
-        print(f"{name} {why}, and was moved to {place}", file=sys.stderr)
+        if pairs := self.pairs:
+            self.update_manifest(pairs=pairs)
+        super().remove_results()
 
     @property
     def has_images(self) -> bool:

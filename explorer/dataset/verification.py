@@ -49,11 +49,10 @@ def latents_checksum(folder: DataSetFolder, subjects: list[str]) -> str:
 def _other_files(folder: DataSetFolder, subjects: list[str]) -> list[str]:
     names = [folder.card_file, folder.recipe_file, folder.croissant_file, *map(folder.latents_file, subjects)]
     problems = [text for path in names for text in _fault(folder, path.relative_to(folder.path).as_posix(), None)]
-    checksums = folder.manifest.get("result_checksums", {})
     if not problems and folder.manifest["exported"]["latents_sha256"] != latents_checksum(folder, subjects):
         problems.append("A file in latents/ has changed.")
-    for name in (path.relative_to(folder.results).as_posix() for path in folder.result_files()):
-        problems += _fault(folder, f"{folder.results.name}/{name}", checksums.get(name))
+    for path, checksum in (folder.result_files() or {folder.metrics_file: None}).items():
+        problems += _fault(folder, path.relative_to(folder.path).as_posix(), checksum)
     return problems
 
 

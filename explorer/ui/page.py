@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from explorer.core import templating
 from explorer.core.errors import ExplorerError
-from explorer.dataset.estimate import time_a_shot
 from explorer.models import store
 from explorer.models.generators.config import GeneratorConfig
 from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_NOTICE
@@ -25,7 +24,7 @@ from explorer.ui.explore.tab import ExploreRoutes, explore_tab
 from explorer.ui.jobs import Jobs
 from explorer.ui.login import LOOPBACK, Login, password_for
 from explorer.ui.review.tab import ReviewRoutes, review_tab
-from explorer.ui.slider.tab import teach_routes, teach_tab
+from explorer.ui.slider.tab import slider_routes, slider_tab
 from explorer.ui.story.tab import story_routes, story_tab
 from explorer.ui.workspace import Workspace
 
@@ -34,15 +33,11 @@ STATIC = Path(__file__).parent
 CACHE_SECONDS = (3600, 86_400)
 
 
-def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: bool) -> gr.Blocks:
-    editor, recognizer = explorer.editor, explorer.recognizer
-    notice = BUILT_IN_NOTICE if recognizer.name == BUILT_IN else ""
+def make_page(workspace: Workspace, jobs: Jobs, is_private: bool) -> gr.Blocks:
+    notice = BUILT_IN_NOTICE if workspace.recognizer.name == BUILT_IN else ""
     with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True, delete_cache=CACHE_SECONDS) as page:
-        gr.HTML(
-            templating.render("ui/header.html", recognizer=recognizer.name, notice=notice),
-            elem_id="header",
-            padding=False,
-        )
+        header = templating.render("ui/header.html", recognizer=workspace.recognizer.name, notice=notice)
+        gr.HTML(header, elem_id="header", padding=False)
         with gr.Tab("Explore"):
             explore_tab()
         with gr.Tab("Story") as tab:
@@ -50,11 +45,11 @@ def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: 
         with gr.Tab("Review") as tab:
             review_tab(tab)
         with gr.Tab("Batch") as tab:
-            batch_tab(workspace, jobs, time_a_shot(editor), page, tab)
+            batch_tab(workspace, is_private, jobs, page, tab)
         with gr.Tab("Ageing") as tab:
             ageing_tab(workspace, is_private, tab)
         with gr.Tab("New slider"):
-            teach_tab()
+            slider_tab()
     return page
 
 
@@ -81,10 +76,10 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
     # So that the first slider move does not wait for the draft head to be converted.
     explorer.editor.generator.draft(explorer.editor.space.population.mean)
     jobs = Jobs()
-    page = make_page(workspace, explorer, jobs, is_private=not password)
+    page = make_page(workspace, jobs, is_private=not password)
     routes = [*download_routes(workspace), *ExploreRoutes(workspace, explorer).routes(), *story_routes(explorer)]
     routes += ReviewRoutes(workspace, explorer.editor, jobs).routes()
-    routes += [*ageing_routes(workspace), *teach_routes(workspace)]
+    routes += [*ageing_routes(workspace), *slider_routes(workspace)]
     # System fonts: Gradio's own come from Google.
     theme = gr.themes.Default(
         primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]

@@ -156,9 +156,3 @@ class Recognizer:
     def record(self) -> dict[str, str] | None:
         """None for a fallback, so that the next run tries the default again."""
         return None if self.is_fallback else {"name": self.name, "sha256": self.sha256, "source": self.source}
-
-
-def load_recognizer(model: str | None = None, parallel: bool = False) -> Recognizer:
-    from explorer.models.recognition import loading
-
-    return loading.load_recognizer(model, parallel)

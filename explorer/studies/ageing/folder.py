@@ -7,33 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import check_unused, locked, read_versioned_json, user_path, write_versioned_json
+from explorer.core.files import locked
+from explorer.core.output_folder import OutputFolder
 from explorer.dataset.folder import DataSetFolder
+from explorer.photos.collection import STUDY_MANIFEST
 
-FORMAT = 1
-MANIFEST = "ageing.json"
 AGES = (20, 30, 40, 50, 60, 70, 80)
 ORIGINAL, CONTROL = "original", "control"
 PICTURES = (ORIGINAL, CONTROL, *(f"age_{age}" for age in AGES))
 KEY = r"[0-9a-f]{16}"
 
 
-class StudyFolder:
+class StudyFolder(OutputFolder):
     def __init__(self, path: str | Path) -> None:
-        self.path = self.results = user_path(path)
-        self.work = self.path / ".work"
-        self.report_file = self.path / "report.html"
-
-    @property
-    def exists(self) -> bool:
-        return (self.path / MANIFEST).is_file()
-
-    @property
-    def manifest(self) -> dict[str, Any]:
-        return read_versioned_json(self.path / MANIFEST, FORMAT) if self.exists else {}
-
-    def update_manifest(self, **fields: Any) -> None:
-        write_versioned_json(self.path / MANIFEST, self.manifest | fields, FORMAT)
+        super().__init__(path, STUDY_MANIFEST)
 
     def picture(self, key: str, name: str) -> Path:
         return self.path / "pictures" / key / f"{name}.png"
@@ -44,8 +31,7 @@ class StudyFolder:
             raise ExplorerError(
                 f"{data_set} is a synthetic data set, which a study may not enter. Choose another folder."
             )
-        if not self.exists:
-            check_unused(self.path)
+        self.check_free()
 
     @contextmanager
     def begun(self, settings: dict[str, Any]) -> Iterator[None]:
@@ -61,9 +47,6 @@ class StudyFolder:
                 )
             self.update_manifest(settings=settings)
             yield
-
-    def put_aside(self, path: Path, why: str) -> None:
-        DataSetFolder(self.path).put_aside(path, why)
 
     def keep_only(self, keys: Collection[str]) -> None:
         """Whoever has left the photographs leaves the study too."""

@@ -16,12 +16,12 @@ from explorer.evaluation.embedding import Face, embed_faces
 from explorer.models.analysis.alignment import portrait
 from explorer.models.analysis.analyzer import AnalyzedImage, FaceAnalyzer
 from explorer.models.analysis.attributes import age_of, demographics_of
-from explorer.models.analysis.face_detector import Detector
+from explorer.models.analysis.face_detector import Detector, upright_face
 from explorer.models.recognition.loading import AnyRecognizer
-from explorer.photos.reading import decoded, face_in
+from explorer.photos.collection import Entry
+from explorer.photos.reading import decoded
 from explorer.studies.ageing.agers import Ager
 from explorer.studies.ageing.folder import AGES, ORIGINAL, PICTURES, StudyFolder
-from explorer.studies.ageing.sources import Entry
 
 AGED, NOT_SELECTED, SKIPPED = "aged", "not_selected", "skipped"
 # The attribute estimator's estimate under which a photograph is a child's, whatever its label says.
@@ -54,10 +54,15 @@ class PortraitPipeline:
         self._folder, self._analyzer, self._detector, self._ager = folder, analyzer, detector, ager
         self._selected = selected
 
-    def _shot(self, entry: Entry, content: bytes) -> AnalyzedImage:
+    def _shot(self, entry: Entry) -> tuple[AnalyzedImage, bytes]:
+        """Also what tells its aged pictures from any others: its content, so that a renamed one is not aged again."""
+        image = decoded(content := entry.read(), entry.name)
         if self._detector is None:
-            return self._analyzer.measure(decoded(content, entry.name))
-        return self._analyzer.measure(portrait(*face_in(content, entry.name, self._detector)))
+            return self._analyzer.measure(image), entry.name.encode()
+        upright, landmarks = upright_face(self._detector, image, entry.name)
+        # Version 0.2.2 aged a turned photograph as it lay.
+        mark = b"" if np.array_equal(upright, image) else b" upright"
+        return self._analyzer.measure(portrait(upright, landmarks)), content + mark
 
     def _age_and_save(self, entry: Entry, key: str, shot: AnalyzedImage, age: float) -> dict[str, Any]:
         shots = [shot, *self._ager.at_ages(shot, age, [age, *AGES])]
@@ -82,13 +87,10 @@ class PortraitPipeline:
         return zip(images, landmarks, strict=True)
 
     def _studied(self, entry: Entry) -> Outcome:
-        if entry.label is None:
-            raise ExplorerError(f"{entry.name} is not in the table.")
         person, labelled, gender = entry.label
         if labelled is not None and labelled < ADULT_AGE:
             raise ExplorerError(f"{entry.name} is labelled as {labelled:g}. Nobody under {ADULT_AGE} is studied.")
-        content = entry.read()
-        shot = self._shot(entry, content)
+        shot, content = self._shot(entry)
         read = {name: values[0] for name, values in demographics_of(shot.attributes[None]).items()}
         if self._detector and read["age"] < CHILD:
             raise ExplorerError(
@@ -102,11 +104,10 @@ class PortraitPipeline:
             # Its only use is in a real pair, years apart.
             faces = None if labelled is None else lambda: [(shot.image, shot.landmarks)]
             return Outcome(row | {"status": NOT_SELECTED}, None, digest, faces)
-        # By content, so that a renamed or copied photograph is not aged again.
-        key = hashlib.sha256(f"{age} ".encode() + (content if self._detector else entry.name.encode()))
-        row |= {"status": AGED, "pictures": key.hexdigest()[:16]}
-        aged = self._aged(entry, row["pictures"], shot, min(age, AGES[-1]))
-        return Outcome(row, aged["ages"], digest, partial(self._saved_faces, row["pictures"], aged["landmarks"]))
+        key = hashlib.sha256(f"{age} ".encode() + content).hexdigest()[:16]
+        row |= {"status": AGED, "pictures": key}
+        aged = self._aged(entry, key, shot, min(age, AGES[-1]))
+        return Outcome(row, aged["ages"], digest, partial(self._saved_faces, key, aged["landmarks"]))
 
     def _outcome(self, entry: Entry) -> Outcome:
         try:

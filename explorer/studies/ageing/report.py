@@ -15,7 +15,7 @@ from explorer.core.text import as_cell
 from explorer.evaluation.metrics import EER
 from explorer.evaluation.report import figures, tables
 from explorer.evaluation.report.items import Item, Section, Table, failures_section, plot_each, split_tables
-from explorer.evaluation.report.writing import PAGE, replace_results, report_files
+from explorer.evaluation.report.writing import write_results
 from explorer.evaluation.results import Results
 from explorer.studies.ageing.folder import CONTROL, ORIGINAL, PICTURES, StudyFolder
 from explorer.studies.ageing.pairs import REAL, SYNTHETIC
@@ -90,7 +90,8 @@ def write_report(
     problems, aged = photographs["problem"].dropna(), photographs[photographs["status"] == AGED]
     typed = {name: photographs[name].map(as_cell, na_action="ignore") for name in ("file", "person", "problem")}
     results.tables["photographs"] = photographs.assign(**typed)
-    files = report_files(
+    write_results(
+        folder,
         "studies/ageing/report.html",
         results,
         _sections(results, len(problems) > 0),
@@ -104,4 +105,3 @@ def write_report(
         problems=problems[:PROBLEMS_SHOWN].tolist(),
         **facts,
     )
-    replace_results(folder, files, PAGE)

@@ -12,11 +12,12 @@ from explorer.core.pictures import resized
 from explorer.core.progress import Progress
 from explorer.dataset.balancing import balance_note
 from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.recipe import Recipe
 from explorer.dataset.subjects import DUPLICATE, KEPT, read_candidates
 from explorer.evaluation.cohorts.benchmark import CohortEvaluation
 from explorer.evaluation.cohorts.pairs import PROTOCOLS, Pairs
 from explorer.evaluation.report.tables import with_interval
-from explorer.evaluation.report.writing import replace_results, report_files
+from explorer.evaluation.report.writing import write_results
 from explorer.evaluation.results import Results
 from explorer.evaluation.thresholds import point_in_words
 from explorer.studies.children.findings import CLAIMS
@@ -41,6 +42,15 @@ def selection_notes(candidates: pd.DataFrame) -> list[str]:
             listed = ", ".join(f"{display_name(str(group))} {share:.0%}" for group, share in shares.items())
             notes.append(f"{cause.format(label)}: {listed}.")
     return notes
+
+
+def _unchanged_probes(recipe: Recipe) -> list[str]:
+    """Version 0.2.2 let a data set have such probes."""
+    return [
+        f"The probe {name} equals its reference, which flatters the mated scores and every FNMR and EER here."
+        for name, variation in recipe.variations.items()
+        if not recipe.shows(variation)
+    ]
 
 
 def _headline(results: Results, name: str) -> str:
@@ -81,11 +91,13 @@ def write_report(
 ) -> Results:
     results = Results(evaluations, CLAIMS)
     pair_scores = {each.system.name: each.correlations.scores for each in evaluations}
-    files = report_files(
+    write_results(
+        folder,
         "studies/children/report.html",
         results,
         sections(folder, results, pairs.cohort, pair_scores),
         progress,
+        notices=_unchanged_probes(folder.recipe),
         headlines={system: _headline(results, system.name) for system in results.systems},
         recipe=folder.recipe,
         balance=balance_note(folder.recipe),
@@ -97,5 +109,4 @@ def write_report(
         thumbnail=partial(_thumbnail, folder),
         display_name=display_name,
     )
-    replace_results(folder, files, folder.metrics_file.name)
     return results

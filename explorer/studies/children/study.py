@@ -31,11 +31,7 @@ def chosen_pairs(folder: DataSetFolder, named: str | None) -> str:
     """The protocol that is named; else the data set's own; else the default."""
     if named is not None:
         check_choice("choice of pairs", named, PROTOCOLS)
-    if known := named or (folder.exists and folder.manifest.get("pairs")):
-        return known
-    # Version 0.2.2 kept it only in the last column of the metrics.
-    metrics = folder.metrics_file.read_bytes().strip() if folder.metrics_file.exists() else b""
-    return next((each for each in PROTOCOLS if metrics.endswith(each.encode())), STUDY)
+    return named or folder.pairs or STUDY
 
 
 def _score(

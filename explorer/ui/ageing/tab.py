@@ -92,7 +92,7 @@ def ageing_tab(workspace: Workspace, is_private: bool, tab: gr.Tab) -> None:
         }
         photographs = None if chosen == SYNTHETIC else source[chosen]()
         # A study that has been scored before keeps its own recognisers.
-        recognizers = [] if folder.exists else [workspace.recognizer.source]
+        recognizers = [] if folder.exists else workspace.recognizers_for_new_work
         options = {"ages": ages, "synthetic": None if photographs else count} | workspace.editor.config._asdict()
         jobs.start(folder.path.name, partial(ageing, photographs, folder.path, recognizers, **options))  # type: ignore[arg-type]
         return *watch.poll(), None

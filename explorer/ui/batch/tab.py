@@ -1,16 +1,20 @@
 """The Batch tab: choose a recipe, build it, and read and download the result."""
 
+import tomllib
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from explorer.core import templating
 from explorer.core.errors import ExplorerError
+from explorer.core.text import read_text
 from explorer.dataset.balancing import balance_note
-from explorer.dataset.estimate import estimate
+from explorer.dataset.estimate import estimate, time_a_shot
 from explorer.dataset.metadata import results_problem
-from explorer.dataset.recipe import Recipe, load_recipe
+from explorer.dataset.recipe import LARGEST_FILE, Recipe, load_recipe
 from explorer.ui.batch.downloads import address_of
 from explorer.ui.jobs import Jobs
 from explorer.ui.messages import notice_html, shown_errors
@@ -26,9 +30,21 @@ RECIPES = [
 ]
 
 
-def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple[list[Any], Any]:
+def uploaded_recipe(path: str, is_private: bool) -> Recipe:
+    """Unless the app `is_private`, it reads no file that a visitor names."""
+    with suppress(tomllib.TOMLDecodeError):
+        sliders = tomllib.loads(read_text(Path(path), LARGEST_FILE)).get("sliders")
+        if not is_private and isinstance(sliders, list) and any(isinstance(each, str) for each in sliders):
+            raise ExplorerError(
+                "An uploaded recipe cannot name sliders' files. Upload a data set's recipe.toml, which holds them."
+            )
+    return load_recipe(path)
+
+
+def _form(workspace: Workspace, is_private: bool, page: gr.Blocks) -> tuple[list[Any], Any]:
     """Lays out the recipe's fields, and returns them with the function that reads them."""
-    default = Recipe()
+    default, upload = Recipe(), partial(uploaded_recipe, is_private=is_private)
+    seconds_a_shot = time_a_shot(workspace.editor)
     with gr.Row():
         name = gr.Textbox("first-data-set", label="Name", max_lines=1, elem_id="name")
         subjects = gr.Number(default.subjects, label="Subjects", precision=0, min_width=90, elem_id="subjects")
@@ -42,17 +58,12 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
     fields = [name, subjects, size, seed, preset, file]
 
     def read(
-        data_set: str,
-        count: int | None,
-        pixels: int | None,
-        number: int | None,
-        source: str,
-        path: str | None,
+        data_set: str, count: int | None, pixels: int | None, number: int | None, source: str, path: str | None
     ) -> Recipe:
         folder = workspace.data_set(data_set.strip())
         if None in (count, pixels, number):
             raise ExplorerError("Fill in the subjects, the picture size and the seed.")
-        base = load_recipe(source) if source != OWN else load_recipe(path) if path else folder.recipe_or_default()
+        base = load_recipe(source) if source != OWN else upload(path) if path else folder.recipe_or_default()
         recipe = base.changed(subjects=count, size=pixels, seed=number)
         if not folder.exists:
             recipe.check_probes()
@@ -82,7 +93,7 @@ def _form(workspace: Workspace, seconds_a_shot: float, page: gr.Blocks) -> tuple
     quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
     gr.on([page.load, *(field.change for field in fields)], describe, fields, expected, **quiet)  # type: ignore[attr-defined]
     gr.on([page.load, name.change], recall, name, fields[1:], **quiet)
-    file.upload(shown_errors()(lambda path: filled_from(load_recipe(path))), file, fields[1:5], **quiet)
+    file.upload(shown_errors()(lambda path: filled_from(upload(path))), file, fields[1:5], **quiet)
     return fields, read
 
 
@@ -123,10 +134,10 @@ def _builds(workspace: Workspace) -> str:
     return templating.render("ui/batch/builds.html", builds=list(map(described, workspace.data_set_names())))
 
 
-def batch_tab(workspace: Workspace, jobs: Jobs, seconds_a_shot: float, page: gr.Blocks, tab: gr.Tab) -> None:
+def batch_tab(workspace: Workspace, is_private: bool, jobs: Jobs, page: gr.Blocks, tab: gr.Tab) -> None:
     with gr.Row(equal_height=False):
         with gr.Column(scale=1, min_width=400):
-            fields, read = _form(workspace, seconds_a_shot, page)
+            fields, read = _form(workspace, is_private, page)
             with gr.Row():
                 build = gr.Button("Build", variant="primary", size="md", min_width=70)
                 plan = gr.Button("Choose subjects only", size="md", min_width=210)

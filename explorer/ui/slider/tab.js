@@ -1,8 +1,8 @@
 // The New slider tab: a round of faces to mark, and the slider that the marks so far give.
-function mountTeach(element) {
+function mountNewSlider(element) {
   const NEXT_MARK = { 0: "1", 1: "null", null: "0" };
-  const root = element.querySelector("#teach"), $ = (selector) => root.querySelector(selector);
-  const waiting = $("#teach-state").textContent;
+  const root = element.querySelector("#new-slider"), $ = (selector) => root.querySelector(selector);
+  const waiting = $("#new-slider-state").textContent;
   let name;
 
   function tile({ seed, picture }) {
@@ -15,17 +15,17 @@ function mountTeach(element) {
   async function round(wanted, marks) {
     root.inert = true;
     try {
-      const { faces, counts, accuracy, previews, file } = await ask("teach", { name: wanted }, marks);
+      const { faces, counts, accuracy, previews, file } = await ask("marks", { name: wanted }, marks);
       name = wanted;
-      $("#teach-faces").replaceChildren(...faces.map(tile));
-      $("#teach-previews").replaceChildren(...previews.flat().map((src) => make("img", { src, alt: "" })));
-      $("#teach-counts").textContent = `${name}: ${counts[0]} with, ${counts[1]} without`;
+      $("#new-slider-faces").replaceChildren(...faces.map(tile));
+      $("#new-slider-previews").replaceChildren(...previews.flat().map((src) => make("img", { src, alt: "" })));
+      $("#new-slider-counts").textContent = `${name}: ${counts[0]} with, ${counts[1]} without`;
       const checked = accuracy === null ? "" : `It puts ${Math.round(100 * accuracy)}% of left-out examples on the right side, and they are the hardest ones. `;
-      $("#teach-state").textContent = previews.length ? `${checked}It is in the Explore tab, and saved as ${file}` : waiting;
-      $("#teach-next").hidden = false;
-      $("#teach-problem").hidden = true;
+      $("#new-slider-state").textContent = previews.length ? `${checked}It is in the Explore tab, and saved as ${file}` : waiting;
+      $("#new-slider-next").hidden = false;
+      $("#new-slider-problem").hidden = true;
     } catch (error) {
-      Object.assign($("#teach-problem"), { textContent: error.message, hidden: false });
+      Object.assign($("#new-slider-problem"), { textContent: error.message, hidden: false });
     } finally {
       root.inert = false;
     }
@@ -33,10 +33,10 @@ function mountTeach(element) {
 
   $("form").onsubmit = (event) => {
     event.preventDefault();
-    round($("#teach-name").value.trim().toLowerCase().replaceAll(" ", "_"), {});
+    round($("#new-slider-name").value.trim().toLowerCase().replaceAll(" ", "_"), {});
   };
-  $("#teach-next").onclick = () => {
-    const marks = [...$("#teach-faces").children].map(({ dataset }) => [dataset.seed, JSON.parse(dataset.mark)]);
+  $("#new-slider-next").onclick = () => {
+    const marks = [...$("#new-slider-faces").children].map(({ dataset }) => [dataset.seed, JSON.parse(dataset.mark)]);
     round(name, Object.fromEntries(marks));
   };
 }

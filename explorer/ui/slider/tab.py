@@ -17,12 +17,12 @@ AMOUNTS = (-1, 0, 1)
 MARKS = TypeAdapter(dict[int, Literal[0, 1] | None])
 
 
-def teach_tab() -> None:
+def slider_tab() -> None:
     page = templating.render("ui/slider/tab.html", fewest=FEWEST_EACH, amounts=AMOUNTS)
-    gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountTeach(element)")
+    gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountNewSlider(element)")
 
 
-def teach_routes(workspace: Workspace) -> list[Route]:
+def slider_routes(workspace: Workspace) -> list[Route]:
     trainer = SliderTrainer(workspace.editor)
 
     def picture(w: Any) -> str:
@@ -47,4 +47,4 @@ def teach_routes(workspace: Workspace) -> list[Route]:
             "file": str(found.slider_file),
         }
 
-    return [endpoint("POST", "/teach", next_round)]
+    return [endpoint("POST", "/marks", next_round)]

@@ -1,1 +1,0 @@
-from explorer.evaluation.systems import ScoreFile as ScoreFile
