@@ -76,16 +76,16 @@ def print_ages(rows: pd.DataFrame, folder: Path, grading_model: GradingModel, te
             yield image, GENERATED_LANDMARKS * len(image) if found is None else found
 
     rows = rows.assign(
-        judged=grading_model.grading_model(faces())["age"].to_numpy(),
+        graded=grading_model.grading_model(faces())["age"].to_numpy(),
         picture=[Path(name).stem for name in rows["file_name"]],
     )
-    rows["error"] = (rows["judged"] - rows["asked_age"]).abs()
-    print(rows.groupby("picture")[["asked_age", "measured_age", "judged", "error", "similarity"]].mean().round(2))
-    rows.to_csv(folder.parent / "judged.csv", index=False)
+    rows["error"] = (rows["graded"] - rows["asked_age"]).abs()
+    print(rows.groupby("picture")[["asked_age", "measured_age", "graded", "error", "similarity"]].mean().round(2))
+    rows.to_csv(folder.parent / "graded.csv", index=False)
     aged = rows[rows["picture"].str.startswith("age_")]
-    steps = aged.pivot_table("judged", "file", "asked_age").diff(axis=1).iloc[:, 1:]
+    steps = aged.pivot_table("graded", "file", "asked_age").diff(axis=1).iloc[:, 1:]
     print(
-        f"The judged age errs by {aged['error'].mean():.2f} years, "
+        f"The graded age errs by {aged['error'].mean():.2f} years, "
         f"by {aged['error'][aged['file'] > FIRST_UNSEEN].mean():.2f} on unseen people, "
         f"and rises in {(steps > 0).mean(axis=None):.0%} of steps"
     )

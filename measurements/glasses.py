@@ -1,4 +1,4 @@
-"""Teaches a glasses slider from 60 faces that SigLIP labels, as the app would offer them, and tries it on new seeds.
+"""Makes a glasses slider from 60 faces that SigLIP labels, as the app would offer them, and tries it on new seeds.
 
 The grader is DINOv2 with a head fitted to other faces, so no model that labelled or steered grades the edit.
 """
@@ -53,14 +53,14 @@ def main(teachers: Path, output: Path) -> None:
 
     grader = LogisticRegression(max_iter=1000).fit(seen(dino, others), labels(typical))
     with tempfile.TemporaryDirectory() as folder:
-        lesson = MarkedSlider(trainer, Path(folder), "glasses")
+        marked = MarkedSlider(trainer, Path(folder), "glasses")
         for _ in range(ROUNDS):
-            seeds = lesson.offered(OFFERED)
-            slider = lesson.mark(
+            seeds = marked.offered(OFFERED)
+            slider = marked.mark(
                 dict(zip(seeds, labels(seen(siglip, drawn(trainer.latents(seeds)))).tolist(), strict=True))
             )
         assert slider
-        print(f"{lesson.marks().sum():.0f} of {slider.examples} examples had glasses")
+        print(f"{marked.marks().sum():.0f} of {slider.examples} examples had glasses")
     slider.save(output / "glasses.json")
 
     latents = trainer.latents(NEW_SEEDS)

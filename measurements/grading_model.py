@@ -45,7 +45,7 @@ class Backbone(nn.Module):
 
 class GradingModel:
     def __init__(self, work: Path) -> None:
-        self._folder, self._features = work / "judge", Features(Backbone(), SIDE)
+        self._folder, self._features = work / "grading-model", Features(Backbone(), SIDE)
         faces = even_photographs(work)
         self._heads = fit_heads(self._features.of_table(faces, window, self._folder / "photographs"), faces)
 
@@ -56,21 +56,21 @@ class GradingModel:
     def on_photographs(self, grading: Path, teachers: Teachers) -> dict:
         """Its own accuracy on the grading photographs in which YuNet finds a face."""
 
-        def judged(name: str) -> pd.DataFrame:
+        def graded(name: str) -> pd.DataFrame:
             table = pd.read_parquet(grading / f"{name}-val.parquet")
             images = table["jpeg"].map(pictures.decode)
             landmarks = images.map(teachers.landmarks).dropna()
             verdicts = self.grading_model(zip(images[landmarks.index], landmarks, strict=True)).set_axis(
                 landmarks.index
             )
-            return table.join(verdicts.add_suffix("_judged"), how="inner")
+            return table.join(verdicts.add_suffix("_graded"), how="inner")
 
         def grade() -> dict[str, str]:
-            fairface, utkface = judged("fairface"), judged("utkface")
-            races, errors = fairface["race"].map(race_name), (utkface["age_judged"] - utkface["age"]).abs()
+            fairface, utkface = graded("fairface"), graded("utkface")
+            races, errors = fairface["race"].map(race_name), (utkface["age_graded"] - utkface["age"]).abs()
             figures = {
-                "race_recall": (races == fairface["race_judged"]).groupby(races).mean().to_dict(),
-                "gender": (fairface["gender"].str.lower() == fairface["gender_judged"]).mean(),
+                "race_recall": (races == fairface["race_graded"]).groupby(races).mean().to_dict(),
+                "gender": (fairface["gender"].str.lower() == fairface["gender_graded"]).mean(),
                 "age_error": errors.mean(),
                 "age_error_up_to_16": errors[utkface["age"] <= 16].mean(),
             }

@@ -10,9 +10,8 @@ from PIL import Image
 from explorer import api
 from explorer.models import store
 from explorer.models.analysis.face_detector import BUILT_IN, load_detector, upright_face
-from explorer.photos import files, reading
+from explorer.photos import collection, files, reading
 from explorer.photos.names import Label, labels_from_names
-from explorer.studies.ageing import sources
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,7 @@ def test_names_give_the_person_and_the_age(name, label):
 
 
 def listed(source, table=None):
-    with sources.photographs(source, table) as entries:
+    with collection.photographs(source, table) as entries:
         return {entry.name: entry.label for entry in entries}
 
 

@@ -44,7 +44,7 @@ def test_most_uncorrected_sad_probes_read_as_sad(editor):
     assert np.median([measured(editor.analyzer.render(w).attributes)["smile"] for w in latents]) < -0.2
 
 
-def test_the_lookout_sees_glasses_and_hats(editor, original):
+def test_the_occlusion_detector_sees_glasses_and_hats(editor, original):
     glasses, hat = (editor.original(seed) for seed in (2, 11))
     seen = [list(compress(OCCLUSIONS, occlusion(face.shot.attributes) > 1)) for face in (original, glasses, hat)]
     assert seen == [[], ["glasses"], ["hat"]]

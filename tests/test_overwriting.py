@@ -10,7 +10,7 @@ from explorer import api
 from explorer.core.files import sha256
 from explorer.dataset.card import card_text, write_card
 from explorer.dataset.croissant import write_croissant
-from explorer.dataset.metadata import exported_subjects
+from explorer.dataset.metadata import exported_subjects, results_problem
 from explorer.dataset.review.records import REJECT, Entry
 from explorer.editing.sliders import export_npy
 
@@ -102,3 +102,4 @@ def test_results_that_no_benchmark_wrote_are_never_removed(copy):
     before = sorted(copy.results.rglob("*"))
     copy.remove_results()
     assert sorted(copy.results.rglob("*")) == before and copy.metrics_file in before
+    assert "no benchmark yet" in results_problem(copy)

@@ -225,3 +225,9 @@ def test_a_hub_model_comes_with_its_weights_or_names_them(server, tmp_path):
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | hub, capture_output=True, text=True)
     assert done.stdout.strip() == load_recognizer(path).sha256, done.stderr
     assert re.search(r"DownloadError: .*mine\.onnx\.data could not be downloaded.*404", done.stderr)
+
+
+def test_a_model_whose_name_begins_with_a_tilde_is_a_file_like_any_other(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~draft.onnx").write_bytes(MODEL)
+    assert load_recognizer("~draft.onnx").name == BUILT_IN

@@ -10,16 +10,15 @@ from explorer.cli.options import DataSet, DetectorModel, OneRecognizer, check_su
 from explorer.core.errors import ExplorerError
 
 
-def _checked_output(output: Path, columns: list[str], *inputs: Path | None) -> Path:
+def _check_output(output: Path, columns: list[str], *inputs: Path | None) -> None:
     """An earlier table of this command is known by its header."""
-    from explorer.core.files import check_replaceable, user_path
+    from explorer.core.files import check_replaceable
     from explorer.core.tables import first_lines
 
-    check_suffix(output := user_path(output), ".csv")
-    if realpath(output) in [realpath(user_path(path)) for path in inputs if path]:
+    check_suffix(output, ".csv")
+    if realpath(output) in [realpath(path) for path in inputs if path]:
         raise ExplorerError(f"{output} is an input too. Choose another name for the output.")
     check_replaceable(output, lambda path: first_lines(path)[0] == ",".join(columns))
-    return output
 
 
 def measure(
@@ -31,7 +30,7 @@ def measure(
     from explorer.core.files import write_table
     from explorer.photos import measuring
 
-    output = _checked_output(output, measuring.MEASURED_COLUMNS, *paths)
+    _check_output(output, measuring.MEASURED_COLUMNS, *paths)
     table = measuring.measure(paths, progress, detector=detector)
     # The earlier table may lie among the photographs.
     table = table[[not file.endswith(output.name) or realpath(file) != realpath(output) for file in table["file"]]]
@@ -71,12 +70,11 @@ def leakage(
 
     from explorer.core.files import write_table
     from explorer.dataset.leakage import NEAREST_COLUMNS
-    from explorer.dataset.leakage import leakage as find_leakage
+    from explorer.dataset.leakage import leakage as find
 
-    output = output and _checked_output(output, NEAREST_COLUMNS, against, labels)
-    nearest, real_nearest, skipped = find_leakage(
-        folder, against, recognizer, progress, labels=labels, detector=detector
-    )
+    if output:
+        _check_output(output, NEAREST_COLUMNS, against, labels)
+    nearest, real_nearest, skipped = find(folder, against, recognizer, progress, labels=labels, detector=detector)
     for problem in skipped:
         say(problem)
     if output:

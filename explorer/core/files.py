@@ -8,7 +8,7 @@ import re
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -145,15 +145,9 @@ def check_unused(folder: Path) -> None:
         )
 
 
-@contextmanager
-def locked(folder: Path, job: str) -> Iterator[None]:
+def locked(folder: Path, job: str) -> AbstractContextManager[object]:
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / LOCK, timeout=0)
     try:
-        lock.acquire()
+        return filelock.FileLock(folder / LOCK).acquire(timeout=0)
     except filelock.Timeout:
         raise ExplorerError(f"Another {job} is running in {folder}.") from None
-    try:
-        yield
-    finally:
-        lock.release()

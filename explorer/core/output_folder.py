@@ -7,15 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from explorer.core.files import (
-    check_replaceable,
-    check_unused,
-    read_versioned_json,
-    sha256,
-    user_path,
-    write_file,
-    write_versioned_json,
-)
+from explorer.core import files
 
 FORMAT = 1
 REPORT = "report.html"
@@ -27,7 +19,7 @@ class OutputFolder:
     """It stands for all the results, so it is removed first and written last."""
 
     def __init__(self, path: str | Path, manifest: str, results: str = "") -> None:
-        self.path = user_path(path)
+        self.path = files.user_path(path)
         self.manifest_file = self.path / manifest
         self.work = self.path / ".work"
         self.set_aside = self.path / ".set-aside"
@@ -40,15 +32,15 @@ class OutputFolder:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return read_versioned_json(self.manifest_file, FORMAT) if self.exists else {}
+        return files.read_versioned_json(self.manifest_file, FORMAT) if self.exists else {}
 
     def update_manifest(self, **fields: Any) -> None:
-        write_versioned_json(self.manifest_file, (self.manifest if self.exists else {}) | fields, FORMAT)
+        files.write_versioned_json(self.manifest_file, (self.manifest if self.exists else {}) | fields, FORMAT)
 
     def check_free(self) -> None:
         """Refuses a folder that holds other files, and no manifest."""
         if not self.exists:
-            check_unused(self.path)
+            files.check_unused(self.path)
 
     def put_aside(self, path: Path, why: str) -> None:
         """For a file that is in the way and may be someone's work."""
@@ -68,17 +60,17 @@ class OutputFolder:
     def remove_results(self) -> None:
         written = self.result_files()
         for path in sorted(filter(Path.is_file, written), key=lambda path: path.name != self.last_result):
-            if written[path] in (None, sha256(path)):
+            if written[path] in (None, files.sha256(path)):
                 path.unlink()
             else:
                 self.put_aside(path, "has changed since it was written")
 
-    def replace_results(self, files: dict[str, bytes]) -> None:
+    def replace_results(self, contents: dict[str, bytes]) -> None:
         earlier = self.result_files()
-        for name in files:
-            check_replaceable(self.results / name, earlier.__contains__)
+        for name in contents:
+            files.check_replaceable(self.results / name, earlier.__contains__)
         self.remove_results()
-        checksums = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
-        self.update_manifest(results=sorted(files), result_checksums=checksums)
-        for name in sorted(files, key=lambda name: name == self.last_result):
-            write_file(self.results / name, files[name])
+        checksums = {name: hashlib.sha256(contents[name]).hexdigest() for name in sorted(contents)}
+        self.update_manifest(results=sorted(contents), result_checksums=checksums)
+        for name in sorted(contents, key=lambda name: name == self.last_result):
+            files.write_file(self.results / name, contents[name])

@@ -4,6 +4,8 @@ from typing import Any
 
 import jinja2
 
+from explorer.core.groups import COLOURS, display_name
+
 _environment = jinja2.Environment(
     loader=jinja2.PackageLoader("explorer", ""),
     autoescape=jinja2.select_autoescape(),
@@ -12,6 +14,7 @@ _environment = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_environment.globals.update(colours=COLOURS, display_name=display_name)
 
 
 def render(template: str, **values: Any) -> str:

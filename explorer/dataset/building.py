@@ -23,8 +23,6 @@ from explorer.dataset.review.records import Review
 from explorer.dataset.workers import Workers
 from explorer.models.generators.config import GeneratorConfig
 
-Folder = str | Path
-
 
 def check_recipe(folder: DataSetFolder, recipe: Recipe) -> None:
     """Refuses to begin with an unsound recipe, or to mix another into the data set that is here."""
@@ -55,10 +53,6 @@ def _begin(folder: DataSetFolder, recipe: Recipe, models: dict[str, str], genera
         write_file(folder.recipe_file, recipe.to_toml())
 
 
-def _remember(folder: DataSetFolder, config: GeneratorConfig) -> None:
-    write_versioned_json(folder.config_file, {"generator": config.generator, "boundaries": config.boundaries}, FORMAT)
-
-
 def _completed(folder: DataSetFolder, config: GeneratorConfig) -> GeneratorConfig:
     """With the generator and boundaries of the last build, where none are named."""
     last = read_versioned_json(folder.config_file, FORMAT) if folder.config_file.exists() else {}
@@ -67,9 +61,8 @@ def _completed(folder: DataSetFolder, config: GeneratorConfig) -> GeneratorConfi
 
 def check_room(folder: DataSetFolder, recipe: Recipe) -> None:
     present = sum(path.stat().st_size for path in files_under(folder.path) if path.is_file())
-    free = shutil.disk_usage(
-        next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
-    ).free
+    nearest = next(path for path in (folder.path, *folder.path.absolute().parents) if path.exists())
+    free = shutil.disk_usage(nearest).free
     if (needed := disk_needed(recipe) - present) > free:
         raise ExplorerError(
             f"The disk is too full for {folder.path}: "
@@ -93,7 +86,8 @@ def begun(folder: DataSetFolder, recipe: Recipe, config: GeneratorConfig, ray: s
             slider.check_fits(editor.space)
         with folder.locked():
             _begin(folder, recipe, editor.model_hashes(), editor.generator.name)
-            _remember(folder, editor.config)
+            used = {"generator": editor.config.generator, "boundaries": editor.config.boundaries}
+            write_versioned_json(folder.config_file, used, FORMAT)
             yield workers
 
 
@@ -105,14 +99,14 @@ def _plan(folder: DataSetFolder, workers: Workers, review: Review, progress: Pro
 
 @explained_os_errors()
 def plan(
-    folder: Folder,
+    folder: str | Path,
     recipe: Recipe | None = None,
     progress: Progress = silent,
     *,
     device: str = "auto",
     ray: str | None = None,
     generator: str | Path | None = None,
-    boundaries: Folder | None = None,
+    boundaries: str | Path | None = None,
 ) -> pd.DataFrame:
     """Choose the subjects without exporting them, so that they can be reviewed first.
 

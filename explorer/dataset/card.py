@@ -40,11 +40,8 @@ def funnel(folder: DataSetFolder) -> pd.DataFrame:
     for column in ("gender", "race"):
         for name, group in candidates.groupby(column):
             kept = group[group["status"] == KEPT]
-            row = {
-                "Group": display_name(str(name)),
-                "Screened": sampled.loc[sampled[column] == name, "count"].sum(),
-            }
-            row |= {"Rendered": len(group)}
+            screened = sampled.loc[sampled[column] == name, "count"].sum()
+            row = {"Group": display_name(str(name)), "Screened": screened, "Rendered": len(group)}
             row |= {title: (group["status"] == status).sum() for status, title in STATUS_NAMES.items()}
             rows.append(row | {"Of these, changed race": (kept["original_race"] != kept["race"]).sum()})
     return pd.DataFrame(rows)
@@ -57,10 +54,7 @@ def _references(metadata: pd.DataFrame) -> pd.DataFrame:
         for race, group in of_age.groupby("race", observed=True):
             asked = group["asked_age"].mode(dropna=False).iloc[0]
             row = {"Age group": display_name(str(age)), "Race": display_name(str(race))}
-            row |= {
-                "Asked age": "own" if pd.isna(asked) else f"{asked:g}",
-                "Age": _spread(group["measured_age"]),
-            }
+            row |= {"Asked age": "own" if pd.isna(asked) else f"{asked:g}", "Age": _spread(group["measured_age"])}
             for label in ("race", "gender"):
                 row[f"Reads as its {label}"] = f"{(group[f'measured_{label}'] == group[label]).sum()} of {len(group)}"
             rows.append(row)
@@ -72,9 +66,8 @@ def _probes(metadata: pd.DataFrame) -> pd.DataFrame:
     for name, group in metadata.groupby("variation", sort=False, observed=True):
         row = {"Variation": name}
         for setting in ("yaw", "pitch", "smile", "light"):
-            row[f"{setting.title()}: asked → measured"] = (
-                f"{group[f'asked_{setting}'].median():g} → {_spread(group[f'measured_{setting}'])}"
-            )
+            asked, measured = group[f"asked_{setting}"], group[f"measured_{setting}"]
+            row[f"{setting.title()}: asked → measured"] = f"{asked.median():g} → {_spread(measured)}"
         rows.append(row | {"Missed a target": f"{group['missed'].notna().mean():.0%}"})
     return pd.DataFrame(rows)
 

@@ -1,6 +1,5 @@
 """Copies a finished export into the layouts that training and evaluation code reads."""
 
-import hashlib
 import io
 import json
 import pickle
@@ -27,18 +26,11 @@ MATED_PAIRS = 3000
 FOLDS = 10
 
 
-def _content(folder: DataSetFolder, row: dict[str, Any]) -> bytes:
-    path = folder.path / row["file_name"]
-    if not path.is_file() or hashlib.sha256(content := path.read_bytes()).hexdigest() != row["sha256"]:
-        raise ExplorerError(f"{path} is missing or has changed. Build again to restore it.")
-    return content
-
-
 def _webdataset(folder: DataSetFolder, output: Path, progress: Progress) -> None:
     """A sample is its picture and its row. A shard holds whole subjects, so that splitting by shard leaks none."""
 
     def png(row: dict[str, Any]) -> bytes:
-        picture = _content(folder, row)
+        picture = folder.read_picture(row["file_name"], row["sha256"])
         # Readers want every sample alike, so a JPEG's pixels are stored as a PNG too.
         return picture if row["file_name"].endswith(".png") else pictures.encode(pictures.decode(picture))
 
@@ -69,15 +61,14 @@ def _insightface(folder: DataSetFolder, output: Path, progress: Progress) -> Non
 
     def crop(row: Any) -> bytes:
         landmarks = np.reshape([row[column] for column in LANDMARK_COLUMNS], (5, 2))
-        return pictures.encode(align(pictures.decode(_content(folder, row)), landmarks))
+        return pictures.encode(align(pictures.decode(folder.read_picture(row["file_name"], row["sha256"])), landmarks))
 
     for age in tracked(recipe.age_groups, "Writing pairs", len(recipe.age_groups), progress):
         rows = metadata[metadata["age_group"] == age].iloc[needed].to_dict("records")
         crops = dict(zip(needed, parallel_map(crop, rows), strict=True))
         # The format is a pickle. This one holds lists, bytes and booleans alone.
-        write_file(
-            output / f"{age}.bin", pickle.dumps(([crops[row] for row in chosen.flat], [True, False] * len(chosen)), 4)
-        )
+        pairs = [crops[row] for row in chosen.flat], [True, False] * len(chosen)
+        write_file(output / f"{age}.bin", pickle.dumps(pairs, 4))
 
 
 LAYOUTS = {"webdataset": _webdataset, "insightface": _insightface}

@@ -1,13 +1,11 @@
 """Embeds an export's pictures, once for each picture and recogniser, and remembers the recognisers."""
 
-import hashlib
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from explorer.core import pictures
-from explorer.core.errors import ExplorerError
 from explorer.core.files import read_versioned_json, write_versioned_json
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import LANDMARK_COLUMNS
@@ -23,14 +21,8 @@ PICTURE_COLUMNS = ["file_name", "sha256", *LANDMARK_COLUMNS]
 
 def _faces(folder: DataSetFolder, rows: pd.DataFrame) -> Iterator[Face]:
     """The files themselves are read, so that the benchmark scores exactly what was exported."""
-    for name, digest, landmarks in zip(
-        rows["file_name"], rows["sha256"], rows[LANDMARK_COLUMNS].to_numpy(), strict=True
-    ):
-        path = folder.path / name
-        content = path.read_bytes() if path.exists() else b""
-        if hashlib.sha256(content).hexdigest() != digest:
-            raise ExplorerError(f"{path} is missing or has changed. Build again to restore it.")
-        yield pictures.decode(content), landmarks.reshape(5, 2)
+    contents = map(folder.read_picture, rows["file_name"], rows["sha256"])
+    return zip(map(pictures.decode, contents), rows[LANDMARK_COLUMNS].to_numpy().reshape(-1, 5, 2), strict=True)
 
 
 def cached_embeddings(folder: DataSetFolder, recognizer: AnyRecognizer, rows: pd.DataFrame) -> np.ndarray:

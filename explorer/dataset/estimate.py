@@ -1,7 +1,6 @@
 """How long a build will take on this machine, and how much disk it needs."""
 
-import time
-from typing import NamedTuple
+import timeit
 
 import numpy as np
 
@@ -20,33 +19,18 @@ SAVING_AND_SCORING = 1.05
 LARGE_SHOT, EXACT_SHOT = 2.0, 3.3
 
 
-class Estimate(NamedTuple):
-    seconds: float
-    bytes: int
-
-
 def disk_needed(recipe: Recipe) -> int:
-    a_pixel = np.mean(
-        [PNG_BYTES_A_PIXEL if each.jpeg is None else JPEG_BYTES_A_PIXEL for each in recipe.pictures.values()]
-    )
-    return round(recipe.image_count * (a_pixel * recipe.size**2 + RECORD_BYTES_AN_IMAGE)) + REPORT_BYTES
+    a_pixel = [PNG_BYTES_A_PIXEL if each.jpeg is None else JPEG_BYTES_A_PIXEL for each in recipe.pictures.values()]
+    return round(recipe.image_count * (np.mean(a_pixel) * recipe.size**2 + RECORD_BYTES_AN_IMAGE)) + REPORT_BYTES
 
 
 def time_a_shot(editor: Editor) -> float:
     """Seconds to render and measure one face, as the least of a few tries."""
-    times = []
-    for _ in range(3):
-        started = time.perf_counter()
-        editor.analyzer.render(editor.space.population.mean)
-        times.append(time.perf_counter() - started)
-    return min(times)
+    return min(timeit.repeat(lambda: editor.analyzer.render(editor.space.population.mean), repeat=3, number=1))
 
 
-def estimate(recipe: Recipe, seconds_a_shot: float) -> Estimate:
+def seconds_needed(recipe: Recipe, seconds_a_shot: float) -> float:
     a_render = EXACT_SHOT if recipe.rendering == "exact" else LARGE_SHOT if recipe.size > HEAD_SIZE else 1
     renders = a_render * len(set(map(recipe.settings_of, recipe.pictures.values())))
     planning = RENDERS_TO_PLAN_A_REFERENCE if recipe.edits == "solved" else 1.5
-    return Estimate(
-        recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot * SAVING_AND_SCORING,
-        disk_needed(recipe),
-    )
+    return recipe.subjects * len(recipe.age_groups) * (renders + planning) * seconds_a_shot * SAVING_AND_SCORING

@@ -53,26 +53,24 @@ def _remove_dropped(folder: DataSetFolder, kept: set[str]) -> None:
 
 def export(folder: DataSetFolder, workers: Workers, plan: Plan, review: Review, progress: Progress) -> None:
     subjects: list = plan.subjects.sort_values("subject").to_dict("records")
-    _remove_dropped(folder, set(plan.subjects["subject"]))
-    for stray in strays(folder, set(plan.subjects["subject"])):
+    names = list(plan.subjects["subject"])
+    _remove_dropped(folder, set(names))
+    for stray in strays(folder, set(names)):
         # Readers of the folder would take it for one of the pictures.
         folder.put_aside(folder.path / stray, "is not part of the data set")
     shards = [(subject, group) for subject in subjects for group in folder.recipe.age_groups]
     rendered = workers.map(lambda shard: render_shard(folder, workers, review, *shard), shards)
-    with (
-        atomic_path(folder.metadata_file) as partial,
-        partial.open("w", encoding="utf-8", newline="") as file,
-    ):
+    with atomic_path(folder.metadata_file) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         for index, rows in enumerate(tracked(rendered, "Rendering", len(shards), progress)):
             header = [list(rows[0])] if index == 0 else []
             csv.writer(file, lineterminator="\n").writerows([*header, *(row.values() for row in rows)])
-    for name in plan.subjects["subject"]:
+    for name in names:
         latents = folder.candidate_array(name, "latents")
         for group, repair in review.repairs.get(name, {}).items():
             latents[folder.recipe.age_groups.index(group)] = repair.latents
         write_file(folder.latents_file(name), array_bytes(latents))
     exported = review_in_export(folder, review) | {"metadata_sha256": sha256(folder.metadata_file)}
-    exported["latents_sha256"] = latents_checksum(folder, list(plan.subjects["subject"]))
+    exported["latents_sha256"] = latents_checksum(folder, names)
     if (folder.manifest["exported"] or {}).get("metadata_sha256") != exported["metadata_sha256"]:
         folder.remove_results()
     folder.update_manifest(exported=exported)

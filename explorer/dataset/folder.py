@@ -57,6 +57,12 @@ class DataSetFolder(OutputFolder):
     def image_names(self, subject: str, group: str) -> list[str]:
         return [image_name(group, subject, name + each.suffix) for name, each in self.recipe.pictures.items()]
 
+    def read_picture(self, name: str, checksum: str) -> bytes:
+        path = self.path / name
+        if not path.is_file() or hashlib.sha256(content := path.read_bytes()).hexdigest() != checksum:
+            raise ExplorerError(f"{path} is missing or has changed. Build again to restore it.")
+        return content
+
     @property
     def manifest(self) -> dict[str, Any]:
         if not self.exists:
@@ -71,7 +77,7 @@ class DataSetFolder(OutputFolder):
     def recipe_or_default(self) -> Recipe:
         return self.recipe if self.exists else Recipe()
 
-    def locked(self) -> AbstractContextManager[None]:
+    def locked(self) -> AbstractContextManager[object]:
         self.check_free()
         return locked(self.path, "build or benchmark")
 

@@ -36,18 +36,13 @@ class Leakage(NamedTuple):
 
 
 def nearest_strangers(embeddings: np.ndarray, people: np.ndarray) -> np.ndarray:
-    best = []
-    for rows in np.split(np.arange(len(people)), range(CHUNK, len(people), CHUNK)):
-        best.append(np.where(people[rows, None] == people, -1, embeddings[rows] @ embeddings.T).max(axis=1))
-    return np.concatenate(best)
+    parts = np.split(np.arange(len(people)), range(CHUNK, len(people), CHUNK))
+    scores = (np.where(people[rows, None] == people, -1, embeddings[rows] @ embeddings.T) for rows in parts)
+    return np.concatenate([part.max(axis=1) for part in scores])
 
 
 def nearest_photographs(
-    references: pd.DataFrame,
-    synthetic: np.ndarray,
-    files: list[str],
-    real: np.ndarray,
-    real_nearest: np.ndarray,
+    references: pd.DataFrame, synthetic: np.ndarray, files: list[str], real: np.ndarray, real_nearest: np.ndarray
 ) -> pd.DataFrame:
     """`real_share_closer` is the share of photographs that have a closer real stranger."""
     rows = []
@@ -74,7 +69,7 @@ def leakage(
     data_set, root = DataSetFolder(folder), user_path(photographs)
     parts = metadata_parts(data_set, ["subject", "age_group", "variation", *PICTURE_COLUMNS])
     references = pd.concat(part[part["variation"] == REFERENCE] for part in parts)
-    with collection.photographs(root, Path(labels) if labels else None) as entries:
+    with collection.photographs(root, labels) as entries:
         model = load_recognizer(recognizer, parallel=True) if recognizer else usual_recognizers(data_set)[0]
         done, problems = each_face(entries, partial(embedding_of, model, load_detector(detector)), progress, model.map)
     # A copy under another person's name would be a stranger with a similarity of 1.

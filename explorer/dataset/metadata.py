@@ -44,7 +44,8 @@ def export_problem(folder: DataSetFolder) -> str | None:
 
 def results_problem(folder: DataSetFolder) -> str | None:
     unscored = f"{folder.path} has no benchmark yet. Build it again to resume."
-    return export_problem(folder) or (None if folder.metrics_file.exists() else unscored)
+    is_scored = folder.metrics_file.exists() and folder.metrics_file in folder.result_files()
+    return export_problem(folder) or (None if is_scored else unscored)
 
 
 @lru_cache(8)

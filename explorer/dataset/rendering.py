@@ -48,9 +48,8 @@ def _render(
         shots.append(editor.analyzer.measure(image if variation.jpeg is None else pictures.decode(files[-1])))
 
     rows, embeddings = [], []
-    measures: list = (
-        describe(np.stack([shot.attributes for shot in shots])).round(3).add_prefix("measured_").to_dict("records")
-    )
+    described = describe(np.stack([shot.attributes for shot in shots]))
+    measures: list = described.round(3).add_prefix("measured_").to_dict("records")
     for asked, shot, measured in zip(settings, shots, measures, strict=True):
         row = {f"asked_{setting}": asked.asked.get(setting) for setting in NUMERIC} | measured
         # Aligned by the landmarks as they are recorded, as the benchmark would align the file.

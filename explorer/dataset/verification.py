@@ -56,21 +56,18 @@ def _other_files(folder: DataSetFolder, subjects: list[str]) -> list[str]:
     return problems
 
 
-def find_problems(folder: DataSetFolder, progress: Progress) -> list[str]:
-    """A sentence for each thing that is wrong."""
-    recipe = folder.recipe
-    try:
-        subjects = exported_subjects(folder)
-        problems = _spoilt_images(folder, progress)
-    except ExplorerError as error:
-        return [str(error)]
-    problems += [f"{name.as_posix()} is not part of the data set." for name in strays(folder, set(subjects["subject"]))]
-    if Counter(zip(subjects["race"], subjects["gender"], strict=True)) != Counter(quotas(recipe)):
-        problems.append("The subjects are not balanced as the recipe asks.")
-    return problems + _other_files(folder, list(subjects["subject"]))
-
-
 @explained_os_errors()
 def verify(folder: str | Path, progress: Progress = silent) -> list[str]:
     """A sentence for each thing that is wrong with an export; none if it is whole."""
-    return find_problems(DataSetFolder(folder), progress)
+    data_set = DataSetFolder(folder)
+    wanted = Counter(quotas(data_set.recipe))
+    try:
+        subjects = exported_subjects(data_set)
+        problems = _spoilt_images(data_set, progress)
+    except ExplorerError as error:
+        return [str(error)]
+    names = list(subjects["subject"])
+    problems += [f"{stray.as_posix()} is not part of the data set." for stray in strays(data_set, set(names))]
+    if Counter(zip(subjects["race"], subjects["gender"], strict=True)) != wanted:
+        problems.append("The subjects are not balanced as the recipe asks.")
+    return problems + _other_files(data_set, names)

@@ -24,7 +24,7 @@ RATES = (EER, *FNMRS)
 EVIDENCE = 3
 # The curve's slope at a point is taken between this many times its FMR and as many times less.
 SLOPE_SPAN = 2
-PILOT = 20_000
+PILOT, DET_LEVELS = 20_000, 150
 COUNTING_FAILURES = {"fnmr": "frr", "fmr": "far", "FNMR": "FRR", "FMR": "FAR", "EER": "EER with failures"}
 COUNTING_FAILURES |= {"False non-match": "False reject", "False match": "False accept"}
 
@@ -188,9 +188,9 @@ def summarise(scores: Scores) -> dict[str, float]:
     }
 
 
-def det_points(scores: Scores, most: int = 150) -> dict[str, np.ndarray]:
+def det_points(scores: Scores) -> dict[str, np.ndarray]:
     """The four rates at some of the thresholds, evenly spread on logarithmic axes."""
-    levels, scored = np.concatenate([[0], np.geomspace(1e-8, 1, most)]), scores.scored
+    levels, scored = np.concatenate([[0], np.geomspace(1e-8, 1, DET_LEVELS)]), scores.scored
     # For each level of one rate, the best other rate that goes with it.
     thresholds = np.union1d(scored.threshold_for(levels), scored.mated.at_rank(np.floor(levels * scored.mated.count)))
     return scores.rates(thresholds[thresholds > -np.inf])

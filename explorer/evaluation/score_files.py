@@ -61,11 +61,8 @@ def _mated(path: Path, written: pd.Series) -> pd.Series:
 
 
 def _parts(path: Path, layout: Layout, failures: bool) -> Iterator[pd.DataFrame]:
-    text = [
-        column
-        for column, name in enumerate(layout.names)
-        if name in ("mated", *PICTURES, *SUBJECTS) and layout.names.count(name) == 1
-    ]
+    once = {name for name in ("mated", *PICTURES, *SUBJECTS) if layout.names.count(name) == 1}
+    text = [column for column, name in enumerate(layout.names) if name in once]
     scored = [column for column, name in enumerate(layout.names) if name == "score"]
     for part in read_parts(path, layout, text, scored):
         if len(scored) > 1:
@@ -151,11 +148,6 @@ def read_score_table(path: Path, impostors: Path | None = None, failures: bool =
     if set(SUBJECTS) <= set(table):
         settle_subjects(path, table)
     return table
-
-
-def subject_numbers(table: pd.DataFrame) -> np.ndarray:
-    """[2, rows], numbered from 0."""
-    return np.stack([table[side].cat.codes for side in SUBJECTS])
 
 
 def as_similarities(path: Path, scores: np.ndarray, mated: np.ndarray, distances: bool) -> np.ndarray:

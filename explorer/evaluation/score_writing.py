@@ -55,6 +55,5 @@ def write_scores(path: Path, parts: Iterable[pd.DataFrame], form: str) -> None:
     if form == "bob":
         write_parts(path, map(_for_bob, parts))
     else:
-        write_parts(
-            path, (part[["mated", "score"]].assign(mated=np.where(part["mated"], 1, -1)) for part in parts), " "
-        )
+        signed = (part[["mated", "score"]].assign(mated=np.where(part["mated"], 1, -1)) for part in parts)
+        write_parts(path, signed, " ")

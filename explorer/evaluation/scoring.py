@@ -22,7 +22,7 @@ from explorer.evaluation.metrics import (
     summarise,
     with_failures,
 )
-from explorer.evaluation.score_files import NO_HEADER, SUBJECTS, as_similarities, read_score_table, subject_numbers
+from explorer.evaluation.score_files import NO_HEADER, SUBJECTS, as_similarities, read_score_table
 from explorer.evaluation.score_writing import FORMATS, write_scores
 
 AT_FMR = "fnmr_at_fmr"
@@ -36,7 +36,7 @@ def _nested(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_subject(table: pd.DataFrame, mated: np.ndarray, non_mated: np.ndarray, counted: Scores) -> dict[str, Any]:
-    subjects, is_mated = subject_numbers(table), table["mated"].to_numpy()
+    subjects, is_mated = np.stack([table[side].cat.codes for side in SUBJECTS]), table["mated"].to_numpy()
     owners = subjects[0, is_mated], subjects.compress(~is_mated, axis=1)
     counts = Comparisons(mated, non_mated, *owners, int(subjects.max()) + 1).counts()
     found = counts.at_points(operating_points(counted))

@@ -89,11 +89,7 @@ class Network:
     """
 
     def __init__(self, graph: ov.Model, precision: str = "f32", parallel: bool = False) -> None:
-        settings = {
-            "INFERENCE_PRECISION_HINT": precision,
-            "PERFORMANCE_HINT": "LATENCY",
-            "ENABLE_CPU_PINNING": "NO",
-        }
+        settings = {"INFERENCE_PRECISION_HINT": precision, "PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": "NO"}
         if parallel:
             settings |= {
                 "PERFORMANCE_HINT": "THROUGHPUT",

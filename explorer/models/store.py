@@ -18,7 +18,7 @@ import platformdirs
 import requests
 
 from explorer.core.errors import ExplorerError, check_choice, suggestion
-from explorer.core.files import sha256
+from explorer.core.files import sha256, user_path
 from explorer.models import downloading
 from explorer.models.onnx_files import weights_names
 
@@ -106,7 +106,7 @@ class DownloadError(ExplorerError):
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("face-explorer")).expanduser()
+    return user_path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("face-explorer"))
 
 
 def shipped(folder: str) -> Path:
@@ -228,7 +228,7 @@ def locate(
         return fetch(model), model
     if model.startswith("hf://"):
         return fetch_from_hub(model), model
-    path = Path(model).expanduser().absolute()
+    path = user_path(model).absolute()
     if path.is_dir():
         files = [file for file in path.iterdir() if file.name[0] != "." and file.suffix.lower() in suffixes]
         for pattern in preferred:

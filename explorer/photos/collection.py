@@ -35,9 +35,9 @@ def _without_studies(files: list[File]) -> tuple[list[File], dict[str, str]]:
 
 
 @contextmanager
-def photographs(source: Path, table: Path | None = None) -> Iterator[list[Entry]]:
+def photographs(source: Path, labels_file: str | Path | None = None) -> Iterator[list[Entry]]:
     """`source` is a folder, a zip, or a table that lies above the files that it lists."""
-    source, table = user_path(source), table and user_path(table)
+    source, table = user_path(source), user_path(labels_file) if labels_file else None
     if is_table(source):
         source, table = source.parent, table or source
     with files_in(source) as everything:

@@ -9,7 +9,7 @@ import pandas as pd
 from explorer.core.errors import ExplorerError
 from explorer.core.files import check_size
 from explorer.core.identifiers import canonical, check_distinct
-from explorer.core.tables import LARGEST_LIST, Layout, find_header, numbers, read_parts, refuse_any
+from explorer.core.tables import LARGEST_LIST, MISSING, Layout, find_header, numbers, read_parts, refuse_any
 from explorer.core.text import UNDECODED
 from explorer.photos.files import File
 from explorer.photos.names import GENDERS, Label, label_by_scheme, labels_from_names
@@ -48,11 +48,9 @@ def _rows(path: Path) -> pd.DataFrame:
     if rows.empty:
         raise ExplorerError(f"{path} lists no photographs.")
     for key in ("file", "person"):
-        refuse_any(path, rows[key] == "", f"the {key} is empty.".format)
-    ages = (
-        numbers(path, "the age", rows["age"].infer_objects()) if "age" in rows else pd.Series(-float("inf"), rows.index)
-    )
-    is_given = ages > -float("inf")
+        refuse_any(path, rows[key] == "", f"the {key} is empty.")
+    ages = numbers(path, "the age", rows["age"].infer_objects()) if "age" in rows else pd.Series(MISSING, rows.index)
+    is_given = ages > MISSING
     refuse_any(path, is_given & ~ages.between(0, OLDEST), lambda line: f"an age of {ages[line]:g} is not in years.")
     genders = rows["gender"].astype(str).str.lower() if "gender" in rows else pd.Series("", rows.index)
     is_unknown = ~genders.isin([*GENDERS, ""])

@@ -5,6 +5,12 @@ function make(tag, properties, ...children) {
   return made;
 }
 
+// `say` shows a sentence in `notice`, and a `guarded` function's failure is said there.
+function noticesIn(notice) {
+  const say = (text) => void Object.assign(notice, { textContent: text, hidden: !text });
+  return { say, guarded: (work) => (...values) => work(...values).catch((error) => say(error.message)) };
+}
+
 // With a body it is a POST. A refusal is thrown with the server's own sentence.
 async function send(path, query = {}, body = undefined) {
   const raw = body instanceof Blob ? body : JSON.stringify(body);

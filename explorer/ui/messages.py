@@ -20,4 +20,4 @@ def shown_errors() -> Iterator[None]:
 
 
 def notice_html(text: str) -> str:
-    return f'<p class="notice" role="alert">{html.escape(text)}</p>' if text else ""
+    return f'<p class="notice" role="alert">{html.escape(text)}</p>'

@@ -20,12 +20,12 @@ from explorer.ui.ageing.tab import LARGEST_UPLOAD, ageing_routes, ageing_tab
 from explorer.ui.batch.downloads import download_routes
 from explorer.ui.batch.tab import batch_tab
 from explorer.ui.explore.explorer import Explorer
-from explorer.ui.explore.tab import ExploreRoutes, explore_tab
+from explorer.ui.explore.tab import ExploreRoutes, explore_html
 from explorer.ui.jobs import Jobs
 from explorer.ui.login import LOOPBACK, Login, password_for
-from explorer.ui.review.tab import ReviewRoutes, review_tab
-from explorer.ui.slider.tab import slider_routes, slider_tab
-from explorer.ui.story.tab import story_routes, story_tab
+from explorer.ui.review.tab import ReviewRoutes, review_html
+from explorer.ui.slider.tab import slider_html, slider_routes
+from explorer.ui.story.tab import story_html, story_routes
 from explorer.ui.workspace import Workspace
 
 STATIC = Path(__file__).parent
@@ -33,23 +33,26 @@ STATIC = Path(__file__).parent
 CACHE_SECONDS = (3600, 86_400)
 
 
+def _scripted_tab(title: str, html: str, mount: str, root_id: str) -> None:
+    """The script's function `mount` runs the tab, whose root hears when it is entered."""
+    with gr.Tab(title) as tab:
+        gr.HTML(html, padding=False, apply_default_css=False, js_on_load=f"{mount}(element)")
+    tab.select(None, js=f"() => document.querySelector('#{root_id}')?.dispatchEvent(new Event('entered'))")
+
+
 def make_page(workspace: Workspace, jobs: Jobs, is_private: bool) -> gr.Blocks:
     notice = BUILT_IN_NOTICE if workspace.recognizer.name == BUILT_IN else ""
     with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True, delete_cache=CACHE_SECONDS) as page:
         header = templating.render("ui/header.html", recognizer=workspace.recognizer.name, notice=notice)
         gr.HTML(header, elem_id="header", padding=False)
-        with gr.Tab("Explore"):
-            explore_tab()
-        with gr.Tab("Story") as tab:
-            story_tab(tab)
-        with gr.Tab("Review") as tab:
-            review_tab(tab)
+        _scripted_tab("Explore", explore_html(), "mountExplore", "explore")
+        _scripted_tab("Story", story_html(), "mountStory", "story")
+        _scripted_tab("Review", review_html(), "mountReview", "review-root")
         with gr.Tab("Batch") as tab:
             batch_tab(workspace, is_private, jobs, page, tab)
         with gr.Tab("Ageing") as tab:
             ageing_tab(workspace, is_private, tab)
-        with gr.Tab("New slider"):
-            slider_tab()
+        _scripted_tab("New slider", slider_html(), "mountNewSlider", "new-slider")
     return page
 
 
@@ -94,9 +97,7 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
             prevent_thread_lock=True,
             theme=theme,
             css_paths=[*sorted(STATIC.rglob("*.css"), key=lambda path: path.name != "style.css")],
-            head="".join(
-                f"<script>{path.read_text(encoding='utf-8')}</script>" for path in sorted(STATIC.rglob("*.js"))
-            ),
+            head="".join(f"<script>{path.read_text('utf-8')}</script>" for path in sorted(STATIC.rglob("*.js"))),
             footer_links=[],
             run_history=False,
             max_file_size=LARGEST_UPLOAD,

@@ -2,12 +2,13 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import check_portable, read_versioned_json, write_versioned_json
+from explorer.core.files import check_portable, read_versioned_json, user_path, write_versioned_json
+from explorer.core.output_folder import REPORT
 from explorer.dataset import building
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.recipe import Recipe
@@ -33,7 +34,7 @@ def _check_name(kind: str, name: str) -> None:
         )
 
 
-def _newest_first(paths: list[Path]) -> list[str]:
+def _newest_first(paths: Iterable[Path]) -> list[str]:
     return [path.name for path in sorted(paths, key=lambda path: -path.stat().st_mtime)]
 
 
@@ -43,7 +44,7 @@ class Workspace:
     def __init__(
         self, path: Path | None = None, recognizer: str | None = None, config: GeneratorConfig | None = None
     ) -> None:
-        self.path, config = (path or Path("~/face-explorer")).expanduser().absolute(), config or GeneratorConfig()
+        self.path, config = user_path(path or "~/face-explorer").absolute(), config or GeneratorConfig()
         record_file = self.path / RECORD
         record = read_versioned_json(record_file, FORMAT) if record_file.exists() else {}
         stored = record.get("recognizer") or {}
@@ -108,7 +109,7 @@ class Workspace:
         return [name for name in self.data_set_names() if self.can_review(self.data_set(name))]
 
     def data_set_names(self) -> list[str]:
-        return _newest_first([path for path in self.path.iterdir() if DataSetFolder(path).exists])
+        return _newest_first(path for path in self.path.iterdir() if DataSetFolder(path).exists)
 
     def _own_folder(self, name: str) -> Path:
         """Never inside a data set, which would export it."""
@@ -123,9 +124,7 @@ class Workspace:
 
     def study_names(self) -> list[str]:
         """Those with a report."""
-        return _newest_first(
-            [path for path in self._own_folder(STUDIES).glob("*") if StudyFolder(path).report_file.exists()]
-        )
+        return _newest_first(report.parent for report in self._own_folder(STUDIES).glob(f"*/{REPORT}"))
 
     def uploads(self, study: str) -> Path:
         return self._own_folder(UPLOADS) / study

@@ -42,9 +42,5 @@ def audit_of(folder: DataSetFolder) -> Audit:
     if not answers:
         return Audit(0, 0, pictures, None, 0, pictures)
     test = binomtest(sum(answers), len(answers))
-    return Audit(
-        len(answers),
-        sum(answers),
-        pictures,
-        *(round(share * pictures) for share in (test.statistic, *test.proportion_ci())),
-    )
+    counts = (round(share * pictures) for share in (test.statistic, *test.proportion_ci()))
+    return Audit(len(answers), sum(answers), pictures, *counts)

@@ -78,9 +78,8 @@ class ReviewRenderer:
     def _finished(self, picture: Picture, image: np.ndarray) -> bytes:
         recipe = picture.folder.recipe
         variation = recipe.pictures[picture.variation]
-        return pictures.encode(
-            variation.degrade(resized(image, min(recipe.size, USUAL_SIZE))), variation.jpeg or QUALITY
-        )
+        degraded = variation.degrade(resized(image, min(recipe.size, USUAL_SIZE)))
+        return pictures.encode(degraded, variation.jpeg or QUALITY)
 
     def jpeg(self, picture: Picture) -> bytes:
         folder, subject, age_group, variation = picture

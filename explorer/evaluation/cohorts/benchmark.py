@@ -61,9 +61,8 @@ class CohortEvaluation(Evaluation):
         for index, age in self._ages("Intervals for"):
             of_age = (points for group, points in self.points.items() if group.age_group in (age, POOLED))
             thresholds = {point.threshold for points in of_age for point in points.values()}
-            counts, closest = count_by_subject(
-                self._pairs, self._at_age(index), {*thresholds, *self.thresholds.values()}
-            )
+            thresholds.update(self.thresholds.values())
+            counts, closest = count_by_subject(self._pairs, self._at_age(index), thresholds)
             self._measure_age(age, counts)
             alike = examples.highest_non_mated(self._cohort, index, closest)
             pictured += [*alike, *examples.lowest_mated(self._cohort, index, counts.mated[:, 0])]
@@ -111,15 +110,13 @@ class CohortEvaluation(Evaluation):
                 subsets = (each for each in self._cohort.subsets if getattr(each, split) != POOLED)
                 comparisons.append((split, age, [Group(age, *subset) for subset in subsets]))
         rows = {(row["set_at"], *map(row.get, Group._fields)): row for row in self.tables["deployment"]}
+        names = ("fmr", "fnmr", "far", "frr")
         for point in self.thresholds:
             for split, age, groups in (each for each in comparisons if len(each[2]) > 1):
-                rates = np.array(
-                    [[rows[point, *each][name] for each in groups] for name in ("fmr", "fnmr", "far", "frr")]
-                )
-                counted = {with_failures(name): value for name, value in fairness(*rates[2:]).items()}
-                self.add(
-                    "fairness", {"set_at": point, "between": split, "age_group": age}, fairness(*rates[:2]), counted
-                )
+                fmr, fnmr, far, frr = np.array([[rows[point, *each][name] for each in groups] for name in names])
+                counted = {with_failures(name): value for name, value in fairness(far, frr).items()}
+                labels = {"set_at": point, "between": split, "age_group": age}
+                self.add("fairness", labels, fairness(fmr, fnmr), counted)
 
 
 def evaluate(systems: dict[System, AtAge], pairs: Pairs, progress: Progress) -> list[CohortEvaluation]:

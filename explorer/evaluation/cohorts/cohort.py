@@ -28,6 +28,7 @@ class Cohort:
     ) -> None:
         """`suffixes` are by variation, and `path_of` takes an age, a subject and a file."""
         self.subjects = subjects.sort_values(["race", "gender"], kind="stable", ignore_index=True)
+        self.subject_names = pd.Index(self.subjects["subject"])
         self.ages, self.variations, self._path_of = ages, list(suffixes), path_of
         self._files = [name + suffix for name, suffix in suffixes.items()]
         self.size, self.pictures = len(subjects), len(suffixes)
@@ -35,29 +36,22 @@ class Cohort:
         self.cell_of, cells = pd.MultiIndex.from_frame(self.subjects[["gender", "race"]]).factorize()
         self.cells = [Subset(*cell) for cell in cells]
         self.subsets = list(subsets_of(self.subjects))
-        self._cells_in = {each: each.holds(pd.DataFrame(self.cells)) for each in (*self.subsets, *self.cells)}
-
-    def cells_in(self, subset: Subset) -> np.ndarray:
-        """Whether each cell belongs to it."""
-        return self._cells_in[subset]
+        self.cells_in = {each: each.holds(pd.DataFrame(self.cells)) for each in (*self.subsets, *self.cells)}
+        """Whether each cell belongs to a subset."""
 
     def members(self, subset: Subset) -> np.ndarray:
-        return self.cells_in(subset)[self.cell_of]
-
-    @cached_property
-    def _subject_names(self) -> pd.Index:
-        return pd.Index(self.subjects["subject"])
+        return self.cells_in[subset][self.cell_of]
 
     def first_picture(self, age: str, subject: str) -> int:
-        return self.ages.index(age) * self.an_age + int(self._subject_names.get_loc(subject)) * self.pictures
+        return self.ages.index(age) * self.an_age + int(self.subject_names.get_loc(subject)) * self.pictures
 
     def file_name(self, number: int) -> str:
         age, subject, variation = np.unravel_index(number, (len(self.ages), self.size, self.pictures))
-        return self._path_of(self.ages[age], self._subject_names[subject], self._files[variation])
+        return self._path_of(self.ages[age], self.subject_names[subject], self._files[variation])
 
     @cached_property
     def file_names(self) -> pd.Index:
-        return pd.Index(list(starmap(self._path_of, product(self.ages, self._subject_names, self._files))))
+        return pd.Index(list(starmap(self._path_of, product(self.ages, self.subject_names, self._files))))
 
     @cached_property
     def _file_keys(self) -> pd.Index:

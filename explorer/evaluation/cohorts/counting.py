@@ -31,7 +31,7 @@ def mated_levels(pairs: Pairs, scorer: Scorer) -> np.ndarray:
 def count_by_score(pairs: Pairs, scorer: Scorer) -> np.ndarray:
     """[subsets, 2, levels]: how many mated and non-mated comparisons gave each of the scorer's values."""
     cohort, levels = pairs.cohort, len(scorer.values)
-    holds = np.array([cohort.cells_in(subset) for subset in cohort.subsets])
+    holds = np.array([cohort.cells_in[subset] for subset in cohort.subsets])
 
     def count(block: Block) -> tuple[Block, np.ndarray]:
         return block, np.bincount(scorer.levels(_block_scores(scorer, block)).ravel())
@@ -79,7 +79,7 @@ class BySubject:
     def _between(self, by_cell: np.ndarray, first: Subset, second: Subset) -> np.ndarray:
         cohort, totals = self.pairs.cohort, np.zeros(len(by_cell))
         for own, other in {(first, second), (second, first)}:
-            totals += cohort.members(own) * by_cell[:, cohort.cells_in(other)].sum(axis=1)
+            totals += cohort.members(own) * by_cell[:, cohort.cells_in[other]].sum(axis=1)
         return totals
 
     def failures(self, subset: Subset) -> Tally:
@@ -135,14 +135,10 @@ def count_by_subject(pairs: Pairs, scorer: Scorer, thresholds: Collection[float]
         sums, scored = scores.sum(axis=0), np.broadcast_to(places, (height, length))
         if sums.min() == FAILED:
             sums, scored = scores.sum(axis=0, where=scores > FAILED), (scores > FAILED).sum(axis=0)
-        sides = [
-            (
-                np.bincount(index * width + passed, minlength=size * width).reshape(size, width),
-                sums.sum(axis),
-                scored.sum(axis),
-            )
-            for index, size, axis in ((lines % height, height, 1), (columns, length, 0))
-        ]
+        sides = []
+        for index, size, axis in ((lines % height, height, 1), (columns, length, 0)):
+            matches = np.bincount(index * width + passed, minlength=size * width).reshape(size, width)
+            sides.append((matches, sums.sum(axis), scored.sum(axis)))
         return block, sides, highest
 
     shape = (cohort.size, len(cohort.cells))

@@ -54,9 +54,7 @@ def _from_table(path: Path) -> Iterator[Rows]:
     for part in read_parts(path, layout, [named], columns):
         values = np.column_stack([numbers(path, layout.names[column], part[column]) for column in columns])
         missing = pd.DataFrame(np.isinf(values), part.index)
-        refuse_any(
-            path, missing.any(axis=1) & ~missing.all(axis=1), lambda _: "this embedding lacks some of its values."
-        )
+        refuse_any(path, missing.any(axis=1) & ~missing.all(axis=1), "this embedding lacks some of its values.")
         yield part[named], values
 
 
@@ -65,7 +63,7 @@ def store_file(file: EmbeddingFile, cohort: Cohort, store: EmbeddingStore) -> No
     path, is_given = Path(file.path), np.zeros(len(cohort.ages) * cohort.an_age, bool)
     for names, embeddings in _from_arrays(path) if path.suffix.lower() == ".npz" else _from_table(path):
         found = pd.Series(picture_numbers(path, cohort, names), names.index)
-        refuse_any(path, found.duplicated() | is_given[found], lambda _: "this picture was given before.")
+        refuse_any(path, found.duplicated() | is_given[found], "this picture was given before.")
         is_given[found] = True
         for number, embedding in zip(found, embeddings, strict=True):
             store.put(number, embedding[None])

@@ -27,7 +27,7 @@ def _rounded_scores(scorer: Scorer, enrol: np.ndarray, probe: np.ndarray) -> np.
 def pair_list(pairs: Pairs, at_age: AtAge | None = None) -> Iterator[pd.DataFrame]:
     """With a system's scores, if its scorer `at_age` is given."""
     cohort = pairs.cohort
-    files, subjects = cohort.file_names.to_numpy(object), cohort.subjects["subject"].to_numpy(object)
+    files, subjects = cohort.file_names.to_numpy(object), cohort.subject_names.to_numpy(object)
     for age in range(len(cohort.ages)):
         for part in pairs.listed(partial(_rounded_scores, at_age(age)) if at_age else None):
             numbers = part[PICTURES].to_numpy().T
@@ -80,16 +80,16 @@ def _places(path: Path, table: pd.DataFrame, pairs: Pairs, keys: np.ndarray) -> 
     else:
         # bob's four columns name only the enrolled subject, which the probe ties to one picture.
         names = table["enrol_subject"].cat
-        enrol = pd.Index(cohort.subjects["subject"]).get_indexer(names.categories)[names.codes]
+        enrol = cohort.subject_names.get_indexer(names.categories)[names.codes]
         keys = keys // cohort.an_age // cohort.pictures * cohort.an_age + keys % cohort.an_age
     if not (listed := pd.Index(keys)).is_unique:
         raise ExplorerError(f"{path} does not name the enrolled pictures, which exhaustive pairs need.")
     found = listed.get_indexer(enrol * cohort.an_age + probe)
     foreign = f"this pair is not in the {pairs.protocol} pair list. Give the --pairs that the list was made with."
-    refuse_any(path, pd.Series(found < 0, table.index), lambda _: foreign)
+    refuse_any(path, pd.Series(found < 0, table.index), foreign)
     places = age * len(keys) + found
     if np.bincount(places).max() > 1:
-        refuse_any(path, pd.Series(places, table.index).duplicated(), lambda _: "this pair was scored before.")
+        refuse_any(path, pd.Series(places, table.index).duplicated(), "this pair was scored before.")
     return places
 
 

@@ -76,9 +76,8 @@ class Pairs:
             if self.protocol == EXHAUSTIVE and rows.start > columns.start:
                 continue
             height, width = rows.stop - rows.start, columns.stop - columns.start
-            unwanted = (
-                (np.tri if self.protocol == EXHAUSTIVE else np.eye)(height, dtype=bool) if rows == columns else None
-            )
+            pattern = np.tri if self.protocol == EXHAUSTIVE else np.eye
+            unwanted = pattern(height, dtype=bool) if rows == columns else None
             at_once = max(1, BLOCK**2 // (height * width))
             for first in range(0, self._places.shape[1], at_once):
                 enrol, probe = self._places[:, first : first + at_once]

@@ -5,14 +5,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from scipy.special import ndtri
-
-from explorer.core.groups import COLOURS
 
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -38,20 +35,15 @@ WIDE, NARROW = 7.0, 3.5
 TICKS = np.array([0.01, 1e-4, 1e-3, 0.5, 0.05, 0.2, 1e-6, 1e-5, 0.8, 0.95, 0.002, 0.02])
 
 
-def colour(name: str, index: int) -> str:
-    return COLOURS.get(name, f"C{index}")
-
-
 def panels(
     titles: Sequence[str],
     x_label: str,
     y_label: str,
-    columns: int = 3,
     height: float = 1.9,
     margins: tuple[float, float, float, float] = (0.6, 0.15, 0.45, 0.55),
 ) -> tuple[Figure, list[Axes]]:
     """`margins` are left, right, bottom and top. They are fixed, because a layout engine would double the time."""
-    columns = min(columns, len(titles))
+    columns = min(3, len(titles))
     rows, (left, right, bottom, top) = math.ceil(len(titles) / columns), margins
     width, height = (NARROW if columns == 1 else WIDE), rows * height + bottom + top
     figure = Figure((width, height))
@@ -68,12 +60,9 @@ def panels(
 
 
 def add_legend(figure: Figure, drawn: dict[str, Any]) -> None:
-    columns = (
-        6 if figure.get_figwidth() == WIDE else 3 if max(map(len, drawn), default=0) < 12 else 1 + (len(drawn) > 2)
-    )
-    figure.legend(
-        list(drawn.values()), list(drawn), loc="upper center", ncols=columns, columnspacing=1.2, handlelength=1.4
-    )
+    if_narrow = 3 if max(map(len, drawn), default=0) < 12 else 1 + (len(drawn) > 2)
+    columns = 6 if figure.get_figwidth() == WIDE else if_narrow
+    figure.legend([*drawn.values()], [*drawn], loc="upper center", ncols=columns, columnspacing=1.2, handlelength=1.4)
 
 
 class Deviates:
@@ -109,8 +98,3 @@ def saved(figure: Figure) -> tuple[bytes, bytes]:
         files.append(io.BytesIO())
         figure.savefig(files[-1], format=form, dpi=200, metadata={date: None})
     return files[0].getvalue(), files[1].getvalue()
-
-
-def styled() -> Any:
-    """Ours alone, whatever the calling program has set."""
-    return mpl.rc_context({**{key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}, **STYLE})

@@ -11,21 +11,22 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from explorer.core.groups import display_name
+from explorer.core.groups import COLOURS, display_name
 from explorer.evaluation.groups import Group
 from explorer.evaluation.intervals import ENDS
-from explorer.evaluation.report.canvas import Deviates, add_legend, colour, in_percent, panels
+from explorer.evaluation.report.canvas import Deviates, add_legend, in_percent, panels
 from explorer.evaluation.report.tables import RATE_TITLES, SPLITS
 
 SCATTERED = 1500
 QUALITY_BINS = 40
+STAGE_COLOURS = ("#b8bcc6", "#365c8d")
 RATE_NAMES = {"fmr": "False match rate", "fnmr": "False non-match rate"}
 
 
 def _lines(rows: pd.DataFrame, lines: str) -> Iterator[tuple[str, Any, pd.DataFrame]]:
     """Each one's name, colour and rows. The rows may bring their own `colour`."""
     for index, (name, line) in enumerate(rows.groupby(lines, sort=False)):
-        shade = line["colour"].iloc[0] if "colour" in line else colour(str(name), index)
+        shade = line["colour"].iloc[0] if "colour" in line else COLOURS.get(str(name), f"C{index}")
         yield display_name(str(name)) if lines in Group._fields else str(name), shade, line
 
 
@@ -179,9 +180,8 @@ def scatter_matrix(scores: pd.DataFrame, correlations: pd.DataFrame) -> Figure:
     for (column, older), (row, younger) in combinations(enumerate(ages), 2):
         axes = figure.add_subplot(grid[row - 1, column])
         axes.plot([low, high], [low, high], color="#b8bcc6", linewidth=0.6)
-        axes.plot(
-            shown[older], shown[younger], ".", color=colour(younger, row), markersize=2, alpha=0.4, rasterized=True
-        )
+        shade = COLOURS.get(younger, f"C{row}")
+        axes.plot(shown[older], shown[younger], ".", color=shade, markersize=2, alpha=0.4, rasterized=True)
         axes.set(xticks=ticks * (row == side), yticks=ticks * (column == 0))
         axes.set(xlabel=display_name(older) * (row == side), ylabel=display_name(younger) * (column == 0))
         if (older, younger) in found:
@@ -205,9 +205,7 @@ def races(counts: pd.DataFrame) -> Figure:
     drawn = {}
     for index, (stage, column) in enumerate(counts.items()):
         places = np.arange(len(counts)) + 0.4 * index - 0.2
-        drawn[str(stage)] = bars = axes.barh(
-            places, 100 * column / column.sum(), 0.38, color=("#b8bcc6", "#365c8d")[index]
-        )
+        drawn[str(stage)] = bars = axes.barh(places, 100 * column / column.sum(), 0.38, color=STAGE_COLOURS[index])
         axes.bar_label(bars, [f"{count:,}" for count in column], padding=2, size=8)
     axes.set_yticks(range(len(counts)), list(map(display_name, counts.index)))
     axes.margins(x=0.25)

@@ -1,6 +1,5 @@
 """Tables as text, with rates in percent and their intervals in brackets."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -112,9 +111,8 @@ def differences_table(rows: pd.DataFrame, between: str, shown: Callable[[str], s
         for row in rows.to_dict("records")
     ]
     labels = _labels(rows if between == "recognizer" else rows.assign(minus=rows["minus"].map(display_name)))
-    wide = labels.assign(figure=rows["figure"], cell=cells).pivot_table(
-        "cell", list(labels), "figure", "first", sort=False
-    )
+    long = labels.assign(figure=rows["figure"], cell=cells)
+    wide = long.pivot_table("cell", list(labels), "figure", "first", sort=False).rename_axis(columns=None)
     return wide[[name for name in titles if name in wide]].rename(columns=titles).fillna("–").reset_index()
 
 
@@ -122,7 +120,7 @@ def latex(table: pd.DataFrame, caption: str) -> str:
     """Every name in a table is already limited to letters, digits and a few marks."""
 
     def line(cells: Iterable) -> str:
-        return re.sub("|".join(map(re.escape, LATEX)), lambda found: LATEX[found[0]], " & ".join(map(str, cells)))
+        return " & ".join(map(str, cells)).translate(str.maketrans(LATEX))
 
     rows = list(map(line, table.itertuples(index=False)))
     return templating.render(

@@ -4,6 +4,8 @@ import base64
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib import style
+
 from explorer import __version__
 from explorer.core import templating
 from explorer.core.files import table_text
@@ -29,13 +31,10 @@ def write_results(
     """The `template` extends `page.html`, and `facts` include its `headlines` by system."""
     files = {f"{name}.csv": table_text(rows).encode() for name, rows in results.tables.items()}
     items = [item for section in sections.values() for item in section.items]
-    files |= {
-        f"paper/{each.name}.tex": tables.latex(each.rows, each.caption).encode()
-        for each in items
-        if isinstance(each, Table)
-    }
+    for table in (item for item in items if isinstance(item, Table)):
+        files[f"paper/{table.name}.tex"] = tables.latex(table.rows, table.caption).encode()
     images, plots = {}, [item for item in items if isinstance(item, Plot)]
-    with canvas.styled():
+    with style.context(["default", canvas.STYLE]):
         for plot in tracked(plots, "Drawing the figures", len(plots), progress):
             svg, files[f"paper/{plot.name}.pdf"] = canvas.saved(plot.draw())
             images[plot.name] = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

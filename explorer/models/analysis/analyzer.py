@@ -12,7 +12,7 @@ from explorer.models.analysis.occlusion_detector import OcclusionDetector
 from explorer.models.generators.generator import Generator
 from explorer.models.generators.mobile_generator import head_weights
 
-# The shipped files that decide a reading.
+# The shipped files that decide the attributes.
 ASSETS = (head_weights("fast").name, "landmark-detector.onnx", "attribute-estimator.onnx", "occlusion-detector.onnx")
 
 
@@ -26,10 +26,8 @@ class AnalyzedImage(NamedTuple):
 class FaceAnalyzer:
     def __init__(self, generator: Generator) -> None:
         self.generator = generator
-        self._landmark_detector, self._estimator = (
-            LandmarkDetector(generator.parallel),
-            AttributeEstimator(generator.parallel, generator.precision),
-        )
+        self._landmark_detector = LandmarkDetector(generator.parallel)
+        self._estimator = AttributeEstimator(generator.parallel, generator.precision)
 
     @cached_property
     def _occlusion_detector(self) -> OcclusionDetector:
@@ -42,7 +40,7 @@ class FaceAnalyzer:
         return AnalyzedImage(image, landmarks, crop, self._estimator.read(crop))
 
     def measure_with_occlusions(self, image: np.ndarray) -> AnalyzedImage:
-        """With the whole reading that edits steer by, occlusions included."""
+        """With all the attributes that edits steer by, occlusions included."""
         shot = self.measure(image)
         return shot._replace(attributes=np.append(shot.attributes, self._occlusion_detector.read(image)))
 

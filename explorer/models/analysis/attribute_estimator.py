@@ -29,7 +29,7 @@ class AttributeEstimator:
         self._network = Network(graph, precision, parallel)
 
     def read(self, crop: np.ndarray) -> np.ndarray:
-        """The mean of the crop's reading and its mirror image's, so that neither side is favoured."""
+        """The mean of the crop's attributes and its mirror image's, so that neither side is favoured."""
         plain, mirrored = self._network(network_input(np.stack([crop, crop[:, ::-1]])))
         attributes = (plain + mirrored * MIRROR_SIGNS) / 2
         attributes[RACE] -= attributes[RACE].mean()

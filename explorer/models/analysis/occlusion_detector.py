@@ -16,5 +16,5 @@ class OcclusionDetector:
         self._network = Network(read_graph(store.shipped("assets") / "occlusion-detector.onnx"), precision, parallel)
 
     def read(self, image: np.ndarray) -> np.ndarray:
-        """The evidence for each of `readings.COVERINGS`."""
+        """The evidence for each of `attributes.OCCLUSIONS`."""
         return self._network(network_input(resized(image, VIEW_SIZE)[None]))[0]

@@ -7,16 +7,7 @@ from torch.nn import functional
 
 from explorer.core.errors import ExplorerError
 from explorer.models.checkpoints import Weights
-from explorer.models.generators.styles import (
-    CLAMP,
-    GAIN,
-    SLOPE,
-    Affine,
-    channels_last,
-    clamped,
-    for_each_channel,
-    modulated,
-)
+from explorer.models.generators.styles import GAIN, SLOPE, Affine, Clamp, channels_last, for_each_channel, modulated
 
 NVIDIA_LANDMARK, ROSINALITY_LANDMARK = "synthesis.b4.const", "input.input"
 
@@ -24,7 +15,7 @@ NVIDIA_LANDMARK, ROSINALITY_LANDMARK = "synthesis.b4.const", "input.input"
 class Convolution(nn.Module):
     def __init__(self, weights: Weights, doubles: bool) -> None:
         super().__init__()
-        self.affine, self.limit = Affine(weights.under("affine")), weights.setting("conv_clamp", CLAMP)
+        self.affine, self.clamp = Affine(weights.under("affine")), Clamp(weights)
         self.weight, self.bias = nn.Buffer(weights["weight"]), nn.Buffer(weights["bias"][:, None, None])
         self.noise = nn.Buffer(weights["noise_const"] * weights["noise_strength"])
         self.blur = nn.Buffer(4 * weights["resample_filter"].flip(0, 1)) if doubles else None
@@ -37,18 +28,18 @@ class Convolution(nn.Module):
             x = functional.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
             x = functional.conv2d(x, for_each_channel(self.blur, x), padding=1, groups=x.shape[1])
         x = functional.leaky_relu_(x.add_(self.noise).add_(self.bias), SLOPE)
-        return clamped(x.mul_(GAIN), self.limit)
+        return self.clamp(x.mul_(GAIN))
 
 
 class ToColour(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.affine, self.limit = Affine(weights.under("affine")), weights.setting("conv_clamp", CLAMP)
+        self.affine, self.clamp = Affine(weights.under("affine")), Clamp(weights)
         self.weight = nn.Buffer(weights["weight"] / math.sqrt(weights["weight"].shape[1]))
         self.bias = nn.Buffer(weights["bias"])
 
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
-        return clamped(functional.conv2d(x, modulated(self.weight, self.affine(w), False), self.bias), self.limit)
+        return self.clamp(functional.conv2d(x, modulated(self.weight, self.affine(w), False), self.bias))
 
 
 class Block(nn.Module):

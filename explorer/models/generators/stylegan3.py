@@ -8,16 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from explorer.models.checkpoints import Weights
-from explorer.models.generators.styles import (
-    CLAMP,
-    GAIN,
-    SLOPE,
-    Affine,
-    channels_last,
-    clamped,
-    for_each_channel,
-    modulated,
-)
+from explorer.models.generators.styles import GAIN, SLOPE, Affine, Clamp, channels_last, for_each_channel, modulated
 
 LANDMARK = "synthesis.input.freqs"
 # The paper's settings, which a bare state dict does not record.
@@ -31,10 +22,8 @@ class FourierFeatures(nn.Module):
 
     def __init__(self, weights: Weights, side: int) -> None:
         super().__init__()
-        self.rate, self.bandwidth = (
-            weights.setting("sampling_rate", side - 2 * MARGIN),
-            weights.setting("bandwidth", BANDWIDTH),
-        )
+        self.rate = weights.setting("sampling_rate", side - 2 * MARGIN)
+        self.bandwidth = weights.setting("bandwidth", BANDWIDTH)
         self.affine = Affine(weights.under("affine"))
         self.frequencies, self.phases = nn.Buffer(weights["freqs"]), nn.Buffer(weights["phases"])
         self.mix = nn.Buffer(weights["weight"] / math.sqrt(len(self.phases)))
@@ -59,7 +48,7 @@ class AliasFreeActivation(nn.Module):
     def __init__(self, weights: Weights, given: int, side: int) -> None:
         super().__init__()
         up_filter, down_filter = weights["up_filter"], weights["down_filter"]
-        self.side, self.limit = side, weights.setting("conv_clamp", CLAMP)
+        self.side, self.clamp = side, Clamp(weights)
         self.up = weights.setting("up_factor", len(up_filter) // TAPS_A_FACTOR)
         self.down = weights.setting("down_factor", len(down_filter) // TAPS_A_FACTOR)
         self.up_filter = nn.Buffer(up_filter * self.up * math.sqrt(GAIN))
@@ -83,7 +72,7 @@ class AliasFreeActivation(nn.Module):
             (self.up_filter[:, None], (self.up, 1), (self.trim, 0)),
         ):
             x = functional.conv_transpose2d(x, for_each_channel(kernel, x), None, stride, trim, groups=groups)
-        x = clamped(functional.leaky_relu_(x, SLOPE), self.limit)
+        x = self.clamp(functional.leaky_relu_(x, SLOPE))
         if self.down_filter.ndim == 2:
             return functional.conv2d(x, for_each_channel(self.down_filter, x), stride=self.down, groups=groups)
         for kernel, stride in ((self.down_filter[:, None], (self.down, 1)), (self.down_filter[None], (1, self.down))):
@@ -114,7 +103,7 @@ class Layer(nn.Module):
         super().__init__()
         weight = weights["weight"]
         self.affine, self.bias = Affine(weights.under("affine")), nn.Buffer(weights["bias"])
-        self.padding, self.limit = weight.shape[-1] - 1, weights.setting("conv_clamp", CLAMP)
+        self.padding, self.clamp = weight.shape[-1] - 1, Clamp(weights)
         self.input_gain = float(weights["magnitude_ema"].rsqrt())
         self.activation = AliasFreeActivation(weights, given + self.padding, side) if "up_filter" in weights else None
         power = weight.square().mean((1, 2, 3), keepdim=True) if self.activation else weight.shape[1]
@@ -126,7 +115,7 @@ class Layer(nn.Module):
             styles = styles * styles.square().mean().rsqrt()
         weight = modulated(self.weight, styles, bool(self.activation)) * self.input_gain
         x = functional.conv2d(x, weight, self.bias, padding=self.padding)
-        return self.activation(x) if self.activation else clamped(x, self.limit)
+        return self.activation(x) if self.activation else self.clamp(x)
 
 
 class StyleGAN3(nn.Module):

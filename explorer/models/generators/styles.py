@@ -24,16 +24,23 @@ class Affine(nn.Module):
         return functional.linear(w, self.weight, self.bias)
 
 
+class Clamp(nn.Module):
+    """In place, to the layer's own limit, if it has one."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.limit = weights.setting("conv_clamp", CLAMP)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x if self.limit is None else x.clamp_(-self.limit, self.limit)
+
+
 def modulated(weight: Tensor, styles: Tensor, demodulate: bool) -> Tensor:
     """[out, in, k, k] with each input scaled by its style, and then each output brought to unit length."""
     weight = weight * styles[:, None, None]
     if demodulate:
         weight = weight * (weight.square().sum((1, 2, 3), keepdim=True) + 1e-8).rsqrt()
     return weight
-
-
-def clamped(x: Tensor, limit: float | None) -> Tensor:
-    return x if limit is None else x.clamp_(-limit, limit)
 
 
 def for_each_channel(kernel: Tensor, x: Tensor) -> Tensor:

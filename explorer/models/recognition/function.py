@@ -1,13 +1,12 @@
 """A user's Python function as a recogniser."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from explorer.core.errors import ExplorerError
-from explorer.core.parallel import Item, Result
 from explorer.core.text import safe_name
 from explorer.models.analysis.alignment import align
 from explorer.models.recognition.recognizer import if_valid
@@ -34,6 +33,8 @@ class FunctionRecognizer:
 
     sha256 = fingerprint = ""
     record = None
+    # In the calling thread, because the function may not be safe to call from others.
+    map = staticmethod(map)
 
     def __init__(self, function: Function) -> None:
         if not callable(function.embed):
@@ -64,7 +65,3 @@ class FunctionRecognizer:
             if row.size != self._size:
                 raise FunctionError(refusal.format(f"an embedding of shape {row.shape} after one of ({self._size},)"))
         return row
-
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """In the calling thread, because the function may not be safe to call from others."""
-        return map(work, items)

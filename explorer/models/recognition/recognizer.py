@@ -3,14 +3,13 @@
 import copy
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from explorer.core.errors import ExplorerError
 from explorer.core.files import sha256
-from explorer.core.parallel import Item, Result, parallel_map
+from explorer.core.parallel import parallel_map
 from explorer.core.text import safe_name
 from explorer.models import store
 from explorer.models.analysis.alignment import align
@@ -82,6 +81,7 @@ class Recognizer:
     """An ONNX model or an iResNet checkpoint. `source` loads it again."""
 
     is_fallback = False
+    map = staticmethod(parallel_map)
 
     def __init__(self, path: Path, source: str, stated: dict[str, str], parallel: bool = False) -> None:
         self.source, self.file_sha256 = source, sha256(path)
@@ -136,9 +136,6 @@ class Recognizer:
         if (embedding := if_valid(self.features(crop))) is None:
             raise ExplorerError(f"The recogniser {self.name} gave an empty or invalid embedding.")
         return embedding / np.linalg.norm(embedding)
-
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        return parallel_map(work, items)
 
     def given(self, preprocessing: Preprocessing) -> "Recognizer":
         other = copy.copy(self)

@@ -1,9 +1,9 @@
-"""The two ways to age a portrait. Neither consults a recogniser."""
+"""The two ways to age a portrait. Neither consults a recogniser, and each has a `caveat` for the report."""
 
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,16 +38,6 @@ MOST_TRIES, CLOSE_ENOUGH, LEAST_STEP = 4, 1, 0.3
 SAM_EXTRA_YEARS = (0, 2, 5, 10)
 
 
-class Ager(Protocol):
-    name: str
-    hashes: dict[str, str]
-    caveat: str
-    """What a report says of its ages."""
-
-    def at_ages(self, shot: AnalyzedImage, own_age: float, ages: Sequence[float]) -> list[AnalyzedImage]:
-        """`shot` is of a portrait, and `own_age` among `ages` gives the control."""
-
-
 class Trial(NamedTuple):
     share: float
     """In legs towards 80; negative towards 20."""
@@ -59,10 +49,9 @@ class LatentAger:
     """Finds a generated reconstruction, ages that, and carries the change over to the photograph."""
 
     caveat = (
-        "Each picture is aged until the attribute estimator reads its target. "
-        "It takes old people for younger than they are, "
-        "so those past 50 may look up to ten years older than their number, and the edit may change a face more than "
-        "time does."
+        "Each picture is aged until the attribute estimator reads its target. It takes old people for younger than "
+        "they are, so those past 50 may look up to ten years older than their number, and the edit may change a face "
+        "more than time does."
     )
 
     def __init__(self, editor: Editor) -> None:
@@ -83,9 +72,8 @@ class LatentAger:
             found = self._readout(self._encoder(portrait(drawn.image, drawn.landmarks)))
             w = w + np.float32(REFINING_STEP) * (wanted - found)
         attributes = analyzer.render(w).attributes
-        target = target_for(
-            space, w, attributes, Settings(age=float(np.clip(age_of(shot.attributes), ADULT_AGE, OLDEST)))
-        )
+        age = float(np.clip(age_of(shot.attributes), ADULT_AGE, OLDEST))
+        target = target_for(space, w, attributes, Settings(age=age))
         return Walk(space, w, target).advance(attributes)
 
     def _change(self, start: Face, age: float) -> np.ndarray:
@@ -115,6 +103,8 @@ class LatentAger:
         return at
 
     def at_ages(self, shot: AnalyzedImage, own_age: float, ages: Sequence[float]) -> list[AnalyzedImage]:
+        """`shot` is of a portrait, and `own_age` among `ages` gives the control."""
+
         @functools.cache
         def leg_from(share: int) -> Callable[[float], np.ndarray]:
             return self._leg(trial(share).shot if share else shot, not share)
@@ -196,3 +186,6 @@ class SamAger:
             if not (left := [age for age in left if age_of(shots[age].attributes) < ADULT_AGE]):
                 break
         return [shots[age] for age in ages]
+
+
+Ager = LatentAger | SamAger

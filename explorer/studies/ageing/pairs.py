@@ -68,19 +68,12 @@ def all_series(photographs: pd.DataFrame) -> Iterator[Series]:
     intervals = decades(np.subtract(AGES, np.nan_to_num(ages)[:, None]))
     for years in np.unique(intervals[is_aged]).tolist():
         has, picture = (intervals == years).any(1), len(PICTURES) - len(AGES) + (intervals == years).argmax(1)
-        yield Series(
-            SYNTHETIC,
-            years,
-            picture,
-            has & is_aged,
-            mated_pairs[:, has[mated_pairs[1]]],
-            non_mated_pairs[:, has[non_mated_pairs[1]]],
-        )
+        pairs = (each[:, has[each[1]]] for each in (mated_pairs, non_mated_pairs))
+        yield Series(SYNTHETIC, years, picture, has & is_aged, *pairs)
 
-    real = _same_person(photographs[np.isfinite(labelled)])
+    has_label = np.isfinite(labelled)
+    real = _same_person(photographs[has_label])
     real = real[:, is_aged[real[0]] & (labelled[real[1]] >= labelled[real[0]])]
     gaps = decades(labelled[real[1]] - labelled[real[0]])
     for years in np.unique(gaps).tolist() if gaps.any() else ():
-        yield Series(
-            REAL, years, np.zeros(len(ages), int), np.isfinite(labelled), real[:, gaps == years], non_mated_pairs[:, :0]
-        )
+        yield Series(REAL, years, np.zeros(len(ages), int), has_label, real[:, gaps == years], non_mated_pairs[:, :0])

@@ -37,9 +37,8 @@ def flow_between(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
 
 def moved(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     side = len(image)
-    places = cv2.resize(flow, (side, side)) * (side / len(flow)) + np.indices((side, side), np.float32)[::-1].transpose(
-        1, 2, 0
-    )
+    grid = np.indices((side, side), np.float32)[::-1].transpose(1, 2, 0)
+    places = cv2.resize(flow, (side, side)) * (side / len(flow)) + grid
     return cv2.remap(image, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 

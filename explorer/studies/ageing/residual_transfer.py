@@ -41,11 +41,8 @@ def _tone(brightness: np.ndarray) -> tuple[float, float]:
 
 
 def _features(own: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    return (
-        REDRAWN
-        * FACE
-        * (_blurred(drawn - _blurred(drawn, FEATURES[1]), FEATURES[0]) - own + _blurred(own, FEATURES[1]))
-    )
+    fine, coarse = FEATURES
+    return REDRAWN * FACE * (_blurred(drawn - _blurred(drawn, coarse), fine) - own + _blurred(own, coarse))
 
 
 def _wrinkles(own: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -89,8 +86,7 @@ class ResidualTransfer:
         brightness += _wrinkles(brightness, before, after)
         # The generator's old people are paler and flatter lit, which is no part of ageing.
         new_level, new_contrast = _tone(brightness)
-        brightness += SURROUND * (
-            (brightness - new_level) * (min(contrast / new_contrast, 1.6) - 1) + level - new_level
-        )
+        stretch = min(contrast / new_contrast, 1.6)
+        brightness += SURROUND * ((brightness - new_level) * (stretch - 1) + level - new_level)
         picture = (portrait + tint + (brightness - original + 0.5)[..., None]).clip(0, 255).astype(np.uint8)
         return moved(picture, RESHAPED * flow_between(changed, reconstruction))

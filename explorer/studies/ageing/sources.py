@@ -1,4 +1,4 @@
-"""What a study is made from: photographs with their labels, or synthetic adults."""
+"""Synthetic adults, who stand in for photographs."""
 
 from functools import partial
 
@@ -15,7 +15,6 @@ from explorer.dataset.sampling import Sampler
 from explorer.editing.editor import Editor
 from explorer.editing.settings import Settings
 from explorer.photos.collection import Entry
-from explorer.photos.collection import photographs as photographs
 from explorer.photos.names import Label
 
 SITTINGS = 3
@@ -47,7 +46,6 @@ def synthetic_adults(editor: Editor, people: int, seed: int, ages: tuple[int, in
         for sitting in range(1, SITTINGS + 1):
             yaw, pitch, smile, light = rng.uniform((-22, -9, -0.2, -0.8), (22, 9, 0.9, 0.8)).tolist()
             settings = Settings(label.age, cell.race, yaw=yaw, pitch=pitch, smile=smile, light=light)
-            entries.append(
-                Entry(f"{label.person}-{sitting}", partial(_sitting, editor, person, settings), label, cell.race)
-            )
+            read = partial(_sitting, editor, person, settings)
+            entries.append(Entry(f"{label.person}-{sitting}", read, label, cell.race))
     return entries

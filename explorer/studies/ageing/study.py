@@ -16,8 +16,9 @@ from explorer.evaluation.loading import load_systems, recalled, records_of
 from explorer.evaluation.results import Results
 from explorer.models.analysis.face_detector import load_detector
 from explorer.models.recognition.loading import AnyRecognizer, NamedRecognizer
+from explorer.photos import collection
 from explorer.studies.ageing import sources
-from explorer.studies.ageing.agers import Ager, LatentAger, SamAger
+from explorer.studies.ageing.agers import LatentAger, SamAger
 from explorer.studies.ageing.evaluation import evaluate
 from explorer.studies.ageing.findings import CLAIMS, LITTLE, advise
 from explorer.studies.ageing.folder import AGES, StudyFolder
@@ -80,20 +81,15 @@ def ageing(
     folder, source = StudyFolder(output), None if photographs is None else user_path(photographs)
     folder.check_place()
     with ExitStack() as stack:
-        table_of_labels = user_path(labels) if labels else None
-        entries = stack.enter_context(sources.photographs(source, table_of_labels)) if source else []
+        entries = stack.enter_context(collection.photographs(source, labels)) if source else []
         finder = load_detector(detector or folder.manifest.get("detector")) if source else None
         editor = Editor(True, boundaries=boundaries, device=device, generator=generator)
-        ager: Ager = SamAger(user_path(sam), editor.analyzer, device) if sam else LatentAger(editor)
+        ager = SamAger(user_path(sam), editor.analyzer, device) if sam else LatentAger(editor)
         systems = load_systems(recognizers, lambda: recalled(folder.manifest.get("recognizers", ())))
         if not all(isinstance(each.source, AnyRecognizer) for each in systems):
             raise ExplorerError("The ageing study makes its own pictures, so it takes models and functions, not files.")
-        settings = {
-            "photographs": source and source.resolve().name,
-            "synthetic": synthetic,
-            "seed": seed,
-            "ages": list(ages),
-        }
+        origin = source and source.resolve().name
+        settings = {"photographs": origin, "synthetic": synthetic, "seed": seed, "ages": list(ages)}
         hashes = editor.model_hashes() | ager.hashes | {"detector": finder and finder.sha256, "ager": ager.name}
         stack.enter_context(folder.begun(settings | hashes))
         records = records_of(systems) or folder.manifest.get("recognizers", [])

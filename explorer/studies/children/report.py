@@ -107,6 +107,5 @@ def write_report(
         threshold_rule=point_in_words(results.set_at),
         examples=results.tables["examples"].to_dict("records"),
         thumbnail=partial(_thumbnail, folder),
-        display_name=display_name,
     )
     return results

@@ -26,9 +26,8 @@ def _by_age(rows: pd.DataFrame, split: str) -> pd.DataFrame:
 
 def _by(results: Results, split: str) -> Iterator[Item]:
     metrics, title, eer = results.tables["metrics"], SPLITS[split], results.shown(EER)
-    yield from split_tables(
-        "metrics", "Scores and error rates", metrics, results.leading(tables.METRICS), {split: title}
-    )
+    shown = results.leading(tables.METRICS)
+    yield from split_tables("metrics", "Scores and error rates", metrics, shown, {split: title})
     rows, caption = _by_age(metrics, split), f"{results.shown('EER')} by {title}"
     if split == "age":
         yield Plot("eer-age", caption, partial(figures.rates, rows, eer, "recognizer"))
@@ -47,9 +46,8 @@ def _deployment(results: Results, cohort: Cohort) -> Iterator[Item]:
     caption = "errors within each race, at the adults' threshold"
     yield from plot_each("deployment", caption, _by_age(rows, "race"), figures.both_rates, "race", shown)
     rows, caption = results.of("between_groups"), shown("FMR between each pair of groups")
-    yield from plot_each(
-        "between-groups", caption, rows, figures.between_groups, shown("fmr"), cohort.cells, cohort.ages
-    )
+    grid = cohort.cells, cohort.ages
+    yield from plot_each("between-groups", caption, rows, figures.between_groups, shown("fmr"), *grid)
     if len(rows := results.of("fairness", set_at=results.set_at)):
         is_pooled, indices = rows["age_group"] == POOLED, results.leading(list(tables.FAIRNESS_TITLES))
         rows = rows.assign(between=rows["between"].str.removesuffix("_group") + "s")
@@ -83,9 +81,8 @@ def _subjects(folder: DataSetFolder, results: Results, cohort: Cohort) -> Iterat
     yield Plot("races", "Races before and after balancing", partial(figures.races, races))
     quality = read_metadata(folder, ["age_group", "quality"])
     yield Plot("quality", "Picture quality", partial(figures.quality, quality, "SER-FIQ quality"))
-    yield from plot_each(
-        "quality", "its own view of quality", results.of("quality"), figures.quality, "MagFace quality"
-    )
+    own = results.of("quality")
+    yield from plot_each("quality", "its own view of quality", own, figures.quality, "MagFace quality")
     caption = "Seeds screened by their latents, and what became of those that were rendered"
     yield Table("funnel", caption, card.funnel(folder))
 

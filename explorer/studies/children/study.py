@@ -24,8 +24,6 @@ from explorer.evaluation.systems import ScoreFile, System
 from explorer.models.generators.config import GeneratorConfig
 from explorer.studies.children.scorers import cohort_of, open_scorers
 
-Folder = str | Path
-
 
 def chosen_pairs(folder: DataSetFolder, named: str | None) -> str:
     """The protocol that is named; else the data set's own; else the default."""
@@ -39,7 +37,7 @@ def _score(
     systems: list[System],
     protocol: str,
     progress: Progress,
-    write: tuple[str, Folder] | None = None,
+    write: tuple[str, str | Path] | None = None,
 ) -> pd.DataFrame:
     # Matplotlib is slow to load, and nothing else needs it.
     from explorer.studies.children.report import write_report
@@ -62,7 +60,7 @@ def _score(
 
 @explained_os_errors()
 def build(
-    folder: Folder,
+    folder: str | Path,
     recipe: Recipe | None = None,
     recognizers: Named | Sequence[Named] = (),
     progress: Progress = silent,
@@ -71,7 +69,7 @@ def build(
     device: str = "auto",
     ray: str | None = None,
     generator: str | Path | None = None,
-    boundaries: Folder | None = None,
+    boundaries: str | Path | None = None,
 ) -> pd.DataFrame:
     """Export a data set and benchmark it, and return the metrics.
 
@@ -92,12 +90,12 @@ def build(
 
 @explained_os_errors()
 def benchmark(
-    folder: Folder,
+    folder: str | Path,
     recognizers: Named | Sequence[Named] = (),
     progress: Progress = silent,
     *,
     pairs: str | None = None,
-    write: tuple[str, Folder] | None = None,
+    write: tuple[str, str | Path] | None = None,
 ) -> pd.DataFrame:
     """Score a finished export again, rendering nothing, and return the metrics.
 
@@ -117,7 +115,7 @@ def benchmark(
 
 
 @explained_os_errors()
-def write_pairs(folder: Folder, output: str | Path, pairs: str | None = None) -> int:
+def write_pairs(folder: str | Path, output: str | Path, pairs: str | None = None) -> int:
     """List the pairs that a closed system should score, in a new CSV file, and return their number."""
     data_set = DataSetFolder(folder)
     listed = Pairs(cohort_of(data_set), chosen_pairs(data_set, pairs))

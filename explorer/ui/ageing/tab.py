@@ -53,6 +53,13 @@ def ageing_routes(workspace: Workspace) -> list[Route]:
     return [endpoint("GET", "/ageing/{name}/report.html", report)]
 
 
+def _results(workspace: Workspace, name: str | None) -> str:
+    if name is None:
+        return "<p>The report of a finished study appears here.</p>"
+    address = f"/ageing/{quote(name, safe='')}"
+    return templating.render("ui/results.html", address=address, folder=workspace.study(name), has_zip=False)
+
+
 def ageing_tab(workspace: Workspace, is_private: bool, tab: gr.Tab) -> None:
     """Unless the app `is_private`, it reads no folder that a visitor names."""
     jobs, kinds = Jobs(), [SYNTHETIC, UPLOAD, *[FOLDER] * is_private]
@@ -79,38 +86,24 @@ def ageing_tab(workspace: Workspace, is_private: bool, tab: gr.Tab) -> None:
             watch = Watch(jobs, tab, cancel, "study-job")
         with gr.Column(scale=2, min_width=500):
             shown = gr.Dropdown([], label="Report of", filterable=False, elem_id="study-shown")
-            report = gr.HTML(elem_id="study-report", elem_classes="results", padding=False)
+            watch.show_results(shown, "study-report", workspace.study_names, partial(_results, workspace))
 
     @shown_errors()
     def start(title: str, chosen: str, count: int | None, files: list[str] | None, path: str, *ages: int) -> tuple:
         folder = workspace.study(title.strip())
         if None in ages or (chosen == SYNTHETIC and count is None) or (chosen == FOLDER and not path.strip()):
             raise ExplorerError("Fill in every field.")
-        source = {
-            UPLOAD: lambda: _kept(workspace, folder.path.name, files or []),
-            FOLDER: lambda: path.strip().strip('"'),
-        }
-        photographs = None if chosen == SYNTHETIC else source[chosen]()
+        photographs = path.strip().strip('"') if chosen == FOLDER else None
+        if chosen == UPLOAD:
+            photographs = str(_kept(workspace, folder.path.name, files or []))
         # A study that has been scored before keeps its own recognisers.
         recognizers = [] if folder.exists else workspace.recognizers_for_new_work
         options = {"ages": ages, "synthetic": None if photographs else count} | workspace.editor.config._asdict()
         jobs.start(folder.path.name, partial(ageing, photographs, folder.path, recognizers, **options))  # type: ignore[arg-type]
         return *watch.poll(), None
 
-    def refresh(current: str | None) -> tuple[Any, str]:
-        names = workspace.study_names()
-        if not (chosen := current if current in names else next(iter(names), None)):
-            return gr.Dropdown([], value=None), "<p>The report of a finished study appears here.</p>"
-        folder = workspace.study(chosen)
-        values = {"address": f"/ageing/{quote(chosen, safe='')}", "written": folder.report_file.stat().st_mtime_ns}
-        return gr.Dropdown(names, value=chosen), templating.render(
-            "ui/results.html", path=folder.path, has_zip=False, **values
-        )
-
     def fields_for(chosen: str) -> list[Any]:
         return [gr.update(visible=chosen == each) for each in (SYNTHETIC, UPLOAD, FOLDER)]
 
     kind.change(fields_for, kind, [people, uploads, place], show_progress="hidden")
     run.click(start, [name, kind, people, uploads, place, *ends], [*watch.outputs, uploads], show_progress="hidden")
-    watch.ended.change(refresh, watch.ended, [shown, report], show_progress="hidden")
-    gr.on([tab.select, shown.input], refresh, shown, [shown, report], show_progress="hidden")

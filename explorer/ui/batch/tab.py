@@ -12,7 +12,7 @@ from explorer.core import templating
 from explorer.core.errors import ExplorerError
 from explorer.core.text import read_text
 from explorer.dataset.balancing import balance_note
-from explorer.dataset.estimate import estimate, time_a_shot
+from explorer.dataset.estimate import disk_needed, seconds_needed, time_a_shot
 from explorer.dataset.metadata import results_problem
 from explorer.dataset.recipe import LARGEST_FILE, Recipe, load_recipe
 from explorer.ui.batch.downloads import address_of
@@ -74,7 +74,7 @@ def _form(workspace: Workspace, is_private: bool, page: gr.Blocks) -> tuple[list
             recipe = read(*values)
         except ExplorerError as error:
             return notice_html(str(error))
-        seconds, size_on_disk = estimate(recipe, seconds_a_shot)
+        seconds, size_on_disk = seconds_needed(recipe, seconds_a_shot), disk_needed(recipe)
         return (
             f"<p><b>{recipe.image_count:,} images</b>, in about <b>{duration(seconds)}</b> and "
             f"<b>{size_on_disk / 1e6:,.0f} MB</b> of disk. {balance_note(recipe)}</p>"
@@ -97,29 +97,13 @@ def _form(workspace: Workspace, is_private: bool, page: gr.Blocks) -> tuple[list
     return fields, read
 
 
-def _results(workspace: Workspace) -> tuple[gr.Dropdown, gr.HTML, Any]:
-    name = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
-    report = gr.HTML(elem_id="results", elem_classes="results", padding=False)
-
-    @shown_errors()
-    def show(data_set: str | None) -> str:
-        if data_set is None:
-            return "<p>The benchmark of a finished data set appears here.</p>"
-        folder = workspace.data_set(data_set)
-        if problem := results_problem(folder):
-            return notice_html(problem)
-        written = folder.metrics_file.stat().st_mtime_ns
-        return templating.render(
-            "ui/results.html", address=address_of(data_set), path=folder.path, written=written, has_zip=True
-        )
-
-    def refresh(current: str | None) -> tuple[Any, ...]:
-        names = workspace.data_set_names()
-        chosen = current if current in names else next(iter(names), None)
-        return gr.Dropdown(names, value=chosen), show(chosen)
-
-    name.input(show, name, report, show_progress="hidden")
-    return name, report, refresh
+def _results(workspace: Workspace, name: str | None) -> str:
+    if name is None:
+        return "<p>The benchmark of a finished data set appears here.</p>"
+    folder = workspace.data_set(name)
+    if problem := results_problem(folder):
+        return notice_html(problem)
+    return templating.render("ui/results.html", address=address_of(name), folder=folder, has_zip=True)
 
 
 def _builds(workspace: Workspace) -> str:
@@ -145,7 +129,8 @@ def batch_tab(workspace: Workspace, is_private: bool, jobs: Jobs, page: gr.Block
             watch = Watch(jobs, tab, cancel, "job")
             builds = gr.HTML(elem_id="builds", padding=False)
         with gr.Column(scale=2, min_width=500):
-            results_of, report, refresh = _results(workspace)
+            results_of = gr.Dropdown([], label="Results of", filterable=False, elem_id="results-data-set")
+            watch.show_results(results_of, "results", workspace.data_set_names, partial(_results, workspace))
 
     @shown_errors()
     def start(whole: bool, name: str, *values: Any) -> tuple[Any, ...]:
@@ -155,7 +140,5 @@ def batch_tab(workspace: Workspace, is_private: bool, jobs: Jobs, page: gr.Block
 
     build.click(partial(start, True), fields, watch.outputs, show_progress="hidden")
     plan.click(partial(start, False), fields, watch.outputs, show_progress="hidden")
-    watch.ended.change(refresh, watch.ended, [results_of, report], show_progress="hidden")
-    tab.select(refresh, results_of, [results_of, report], show_progress="hidden")
     gr.on([watch.ended.change, tab.select], partial(_builds, workspace), None, builds, show_progress="hidden")
     results_of.input(lambda name: name, results_of, fields[0], show_progress="hidden")

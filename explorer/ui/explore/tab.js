@@ -11,11 +11,7 @@ function mountExplore(element) {
   let view = null, viewed = null, active = "age", curve = {}, drawPath, resting;
   const past = [state];
 
-  function say(text) {
-    $("#warnings").textContent = text;
-    $("#warnings").hidden = !text;
-  }
-  const guarded = (work) => (...values) => work(...values).catch((error) => say(error.message));
+  const { say, guarded } = noticesIn($("#warnings"));
   const isCurrent = () => viewed === key(state);
   const position = (name) => state[name] ?? view?.resting[name] ?? (isOwn(name) ? 0 : 1);
 

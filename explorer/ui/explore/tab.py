@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import gradio as gr
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 from starlette.requests import Request
@@ -57,17 +56,9 @@ class Edit(NamedTuple):
     method: Method
 
 
-def explore_tab() -> None:
-    page = templating.render(
-        "ui/explore/tab.html",
-        sliders=SLIDER_ROWS,
-        races=RACES,
-        colours=COLOURS,
-        display_name=display_name,
-        seeds=SEED_RANGE,
-        furthest=FURTHEST,
-    )
-    gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountExplore(element)")
+def explore_html() -> str:
+    controls = {"sliders": SLIDER_ROWS, "races": RACES, "seeds": SEED_RANGE, "furthest": FURTHEST}
+    return templating.render("ui/explore/tab.html", **controls)
 
 
 def _jpeg(image: np.ndarray) -> str:
@@ -105,9 +96,8 @@ class ExploreRoutes:
         state = State.model_validate({**asked, "sliders": own})
         positions = state.model_dump(include=set(RANGES), exclude_none=True)
         settings = settings_at(self._explorer.original(state.seed).shot.attributes, state.race, positions)
-        settings = replace(
-            settings, sliders={self._workspace.slider(name): state.sliders[name] for name in sorted(own)}
-        )
+        sliders = {self._workspace.slider(name): state.sliders[name] for name in sorted(own)}
+        settings = replace(settings, sliders=sliders)
         return [Edit(seed, settings, state.method) for seed in (state.seed, state.pin) if seed is not None]
 
     def _preview(self, request: Request, body: bytes) -> list[str]:

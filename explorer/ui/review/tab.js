@@ -5,11 +5,7 @@ function mountReview(element) {
   const $ = (id) => root.querySelector(`#${id}`);
   let listed = [], subject = null, age = null, job = null, sheetTimer, polls = 0, isPolling = false, drawn = {};
 
-  function say(text) {
-    $("review-message").textContent = text;
-    $("review-message").hidden = !text;
-  }
-  const guarded = (work) => (...values) => work(...values).catch((error) => say(error.message));
+  const { say, guarded } = noticesIn($("review-message"));
   const title = (name) => store.data.groups[name].title;
   const ages = () => Object.keys(store.data.ages);
   const isFlagged = (row, group) => row.flags.some((flag) => !group || flag.age_group === group);

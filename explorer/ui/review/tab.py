@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
 from pydantic import TypeAdapter
 from starlette.requests import Request
 from starlette.responses import Response
@@ -33,12 +32,8 @@ SAMPLE = "sample"
 CHANGES, ENTRY, ASKED = TypeAdapter(list[dict[str, str]]), TypeAdapter(Entry), TypeAdapter(dict[str, float])
 
 
-def review_tab(tab: gr.Tab) -> None:
-    page = templating.render(
-        "ui/review/tab.html", reasons=REASONS, labels=LABELS, sliders=SLIDER_ROWS, display_name=display_name
-    )
-    gr.HTML(page, elem_id="review", padding=False, apply_default_css=False, js_on_load="mountReview(element)")
-    tab.select(None, js="() => document.querySelector('#review-root')?.dispatchEvent(new Event('entered'))")
+def review_html() -> str:
+    return templating.render("ui/review/tab.html", reasons=REASONS, labels=LABELS, sliders=SLIDER_ROWS)
 
 
 def _reviewer(request: Request) -> str:
@@ -82,11 +77,8 @@ class ReviewRoutes:
 
     def _overview(self, request: Request, body: bytes) -> dict[str, Any]:
         job = self._jobs.latest
-        return {
-            "names": self._workspace.reviewable_names(),
-            "job": job
-            and {name: getattr(job, name) for name in ("name", "state", "stage", "done", "total", "problem")},
-        }
+        shown = job and {name: getattr(job, name) for name in ("name", "state", "stage", "done", "total", "problem")}
+        return {"names": self._workspace.reviewable_names(), "job": shown}
 
     def _start(self, folder: DataSetFolder, whole: bool) -> None:
         self._jobs.start(folder.path.name, self._workspace.work_on(folder, None, whole))

@@ -2,7 +2,7 @@
 function mountNewSlider(element) {
   const NEXT_MARK = { 0: "1", 1: "null", null: "0" };
   const root = element.querySelector("#new-slider"), $ = (selector) => root.querySelector(selector);
-  const waiting = $("#new-slider-state").textContent;
+  const waiting = $("#new-slider-state").textContent, { say } = noticesIn($("#new-slider-problem"));
   let name;
 
   function tile({ seed, picture }) {
@@ -23,9 +23,9 @@ function mountNewSlider(element) {
       const checked = accuracy === null ? "" : `It puts ${Math.round(100 * accuracy)}% of left-out examples on the right side, and they are the hardest ones. `;
       $("#new-slider-state").textContent = previews.length ? `${checked}It is in the Explore tab, and saved as ${file}` : waiting;
       $("#new-slider-next").hidden = false;
-      $("#new-slider-problem").hidden = true;
+      say("");
     } catch (error) {
-      Object.assign($("#new-slider-problem"), { textContent: error.message, hidden: false });
+      say(error.message);
     } finally {
       root.inert = false;
     }

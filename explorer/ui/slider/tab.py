@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-import gradio as gr
+import numpy as np
 from pydantic import TypeAdapter
 from starlette.requests import Request
 from starlette.routing import Route
@@ -17,9 +17,8 @@ AMOUNTS = (-1, 0, 1)
 MARKS = TypeAdapter(dict[int, Literal[0, 1] | None])
 
 
-def slider_tab() -> None:
-    page = templating.render("ui/slider/tab.html", fewest=FEWEST_EACH, amounts=AMOUNTS)
-    gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountNewSlider(element)")
+def slider_html() -> str:
+    return templating.render("ui/slider/tab.html", fewest=FEWEST_EACH, amounts=AMOUNTS)
 
 
 def slider_routes(workspace: Workspace) -> list[Route]:
@@ -32,15 +31,10 @@ def slider_routes(workspace: Workspace) -> list[Route]:
         found = MarkedSlider(trainer, workspace.sliders_folder, request.query_params.get("name", ""))
         slider = found.mark(MARKS.validate_json(body))
         marks, seeds = found.marks(), found.offered(OFFERED)
-        moved = (
-            [[w + amount * slider.vectors[1] for amount in AMOUNTS] for w in trainer.latents(SHOWN_ON)]
-            if slider
-            else []
-        )
+        moved = trainer.latents(SHOWN_ON)[:, None] + np.outer(AMOUNTS, slider.vectors[1]) if slider else []
+        faces = zip(seeds, trainer.latents(seeds), strict=True)
         return {
-            "faces": [
-                {"seed": seed, "picture": picture(w)} for seed, w in zip(seeds, trainer.latents(seeds), strict=True)
-            ],
+            "faces": [{"seed": seed, "picture": picture(w)} for seed, w in faces],
             "counts": [int((marks > 0).sum()), int((marks <= 0).sum())],
             "accuracy": slider and slider.accuracy,
             "previews": [list(map(picture, row)) for row in moved],

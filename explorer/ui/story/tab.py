@@ -3,12 +3,11 @@
 from functools import cache
 from typing import Any
 
-import gradio as gr
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
 from explorer.core import pictures, templating
-from explorer.core.groups import AGE_GROUPS, COLOURS, display_name
+from explorer.core.groups import AGE_GROUPS
 from explorer.editing.editor import Face
 from explorer.editing.settings import Settings
 from explorer.ui.endpoints import endpoint
@@ -20,10 +19,8 @@ PERSON = 14
 STEPS = {"person": "One person grows younger", "strangers": "Strangers grow alike", "threshold": "Who pays"}
 
 
-def story_tab(tab: gr.Tab) -> None:
-    page = templating.render("ui/story/tab.html", steps=STEPS)
-    gr.HTML(page, padding=False, apply_default_css=False, js_on_load="mountStory(element)")
-    tab.select(None, js="() => document.querySelector('#story')?.dispatchEvent(new Event('entered'))")
+def story_html() -> str:
+    return templating.render("ui/story/tab.html", steps=STEPS)
 
 
 def story_routes(explorer: Explorer) -> list[Route]:
@@ -47,9 +44,7 @@ def story_routes(explorer: Explorer) -> list[Route]:
             values = {"columns": columns(*(through_the_ages(explorer, seed, Settings()) for seed in crowd().pair))}
         else:
             values = {"rates": crowd().false_matches}
-        return templating.render(
-            "ui/story/step.html", step=step, explorer=explorer, colours=COLOURS, display_name=display_name, **values
-        )
+        return templating.render("ui/story/step.html", step=step, explorer=explorer, **values)
 
     def route(step: str) -> Route:
         return endpoint("GET", f"/story/{step}", lambda request, body: HTMLResponse(page(step)))
