@@ -73,12 +73,12 @@ def run_trials(
 def drifts(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, float]:
     """Means over the subjects."""
 
-    def likeness(name: str) -> np.ndarray:
+    def similarity(name: str) -> np.ndarray:
         return (np.stack(before[name]) * np.stack(after[name])).sum(1)
 
     changes = {
-        "identity": 1 - likeness("second"),
-        "identity (built-in)": 1 - likeness("built_in"),
+        "identity": 1 - similarity("second"),
+        "identity (built-in)": 1 - similarity("built_in"),
         "skin": np.linalg.norm(np.stack(after["skin"] - before["skin"]), axis=1),
         "age": (after["age"] - before["age"]).abs(),
         "pose": np.hypot(after["yaw"] - before["yaw"], after["pitch"] - before["pitch"]),

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from explorer.api import Settings
+from explorer.core import pictures
 from explorer.editing.boundary_training import random_settings
 from explorer.editing.solver import LONGEST_PATH
 from explorer.editing.targets import gaps, measured
@@ -110,9 +111,10 @@ def test_the_face_command(run, tmp_path):
     ],
 )
 def test_bad_settings_get_a_sentence_and_spare_the_old_file(run, tmp_path, options, cause):
-    (tmp_path / "face.png").write_text("earlier")
+    earlier = pictures.encode(np.zeros((8, 8, 3), np.uint8), note=pictures.SINGLE_FACE_NOTE)
+    (tmp_path / "face.png").write_bytes(earlier)
     status, _, error = run("face", "--seed", 5, *options, "-o", tmp_path / "face.png")
-    assert status == 1 and cause in error and (tmp_path / "face.png").read_text() == "earlier"
+    assert status == 1 and cause in error and (tmp_path / "face.png").read_bytes() == earlier
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -88,8 +88,8 @@ class DataSetFolder(OutputFolder):
     @property
     def pairs(self) -> str | None:
         """Its choice of non-mated pairs, which version 0.2.2 kept only in the last column of the metrics."""
-        if self.exists and "pairs" in self.manifest:
-            return self.manifest["pairs"]
+        if self.exists and (stored := self.manifest.get("pairs")):
+            return stored
         metrics = self.metrics_file.read_bytes().strip() if self.metrics_file.is_file() else b""
         return next((each for each in PROTOCOLS if metrics.endswith(each.encode())), None)
 
