@@ -1,4 +1,4 @@
-"""Trains the attribute estimator on top of the early blocks of the recogniser's second training stage."""
+"""Trains the attribute estimator on top of the early blocks of `training.backbone`."""
 
 import copy
 from pathlib import Path
@@ -15,7 +15,7 @@ from explorer.models.analysis.attributes import HAPPY, LEARNT_CHANNELS, LIGHT, M
 from training.faces import jittered_crop, landmarks_of, load_faces
 from training.labels import age_bands_of, demographic_losses, targets_of
 from training.loop import train
-from training.networks import ArcFaceMini, activation, as_batch, conv, export
+from training.networks import Backbone, activation, as_batch, conv, export
 
 FROZEN_STAGES = 8
 BATCH = 48
@@ -26,9 +26,9 @@ class AttributeNetwork(nn.Module):
     scale: Tensor
     offset: Tensor
 
-    def __init__(self, recognizer: ArcFaceMini) -> None:
+    def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        stages = list(copy.deepcopy(recognizer.stages))
+        stages = list(copy.deepcopy(backbone.stages))
         self.frozen = nn.Sequential(*stages[:FROZEN_STAGES]).requires_grad_(False)
         # A recogniser learns to ignore light and colour, so these get a path of their own.
         self.colour = nn.Sequential(
@@ -96,14 +96,14 @@ def fit(model: AttributeNetwork, faces: pd.DataFrame, order: np.ndarray, rate: f
         }
 
     train(model.train(), losses, len(order) // BATCH, rate, checkpoint)
-    export(model, 112, ["reading"], store.shipped("assets") / "attribute-estimator.onnx")
+    export(model, 112, ["attributes"], store.shipped("assets") / "attribute-estimator.onnx")
 
 
 def main(work: Path, steps: int = 3200) -> None:
     torch.manual_seed(0)
-    faces, recognizer = load_faces(work), ArcFaceMini()
-    recognizer.load_state_dict(torch.load(work / "recognizer-2.pt", weights_only=True)["model"])
-    fit(AttributeNetwork(recognizer), faces, visit_order(faces, steps * BATCH), 0.002, work / "meter.pt")
+    faces, backbone = load_faces(work), Backbone()
+    backbone.load_state_dict(torch.load(work / "backbone.pt", weights_only=True)["model"])
+    fit(AttributeNetwork(backbone), faces, visit_order(faces, steps * BATCH), 0.002, work / "attribute-estimator.pt")
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
 
 
 def grade_occlusions() -> dict[str, float]:
-    """Its correlation with its tutor."""
+    """Its correlation with its labelling model."""
     editor = Editor(parallel=True)
     shots = list(parallel_map(editor.analyzer.render, chunk_latents(editor, FRESH_CHUNK)[::2]))
     faces = ((shot.image, shot.landmarks) for shot in shots)
@@ -124,9 +124,9 @@ def main(teachers: Path, grading: Path) -> None:
     labellers = Teachers(teachers)
     figures = {
         "recognizer": grade_recognizer(grading, labellers),
-        "meter": grade_attributes(grading),
+        "attribute_estimator": grade_attributes(grading),
         "generated": grade_generated(labellers),
-        "lookout": grade_occlusions(),
+        "occlusion_detector": grade_occlusions(),
     }
     print(json.dumps(figures, indent=2, default=float))
 

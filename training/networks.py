@@ -49,7 +49,7 @@ class Bottleneck(nn.Module):
         return x + self.layers(x) if self.residual else self.layers(x)
 
 
-class ArcFaceMini(nn.Module):
+class Backbone(nn.Module):
     """[N, 3, 112, 112] RGB in −1..1 to an embedding. `stages` end where the teacher's blocks do."""
 
     def __init__(self) -> None:

@@ -1,115 +1,106 @@
-"""Trains `arcface-mini` from random weights, in three stages that each save their progress.
+"""Makes `arcface-mini` from Espressif's recogniser: prunes it to two thirds of its arithmetic, and then distils."""
 
-1. Each block learns to imitate one block of the teacher, from the teacher's own input to it.
-2. The blocks are joined, and learn the teacher's feature maps and embedding together.
-3. The ArcFace loss is added, over generated people and photographs.
-"""
-
+import copy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 import typer
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from explorer.models import runtime, store
-from training.faces import jittered_crop, landmarks_of, load_faces
+from explorer.core.files import cached_arrays
+from explorer.core.parallel import parallel_map
+from explorer.models.analysis.analyzer import FaceAnalyzer
+from explorer.models.generators.loading import load_generator
+from explorer.models.recognition.recognizer import BUILT_IN_SIZE, built_in_path
+from training.faces import jittered_crop, landmarks_of
 from training.loop import train
-from training.networks import EMBEDDING_SIZE, FACE_COLUMNS, ArcFaceMini, as_batch, export
-from training.teachers import Teachers
+from training.networks import as_batch, export
+from training.pruning import MobileFaceNet, narrow
 
-MARGIN, SCALE = 0.5, 32
-GENERATED_SHARE = 0.2
-
-
-class SliderTrainer:
-    """The teacher's embedding, and its feature map after each block in standard units."""
-
-    def __init__(self, path: Path, sample: Tensor) -> None:
-        graph = runtime.read_graph(path)
-        sums = ["/Add", *(f"/Add_{n}" for n in range(1, 12))]
-        taps = ["/Conv_4", *sums[:4], "/Conv_19", *sums[4:10], "/Conv_40", *sums[10:]]
-        graph.add_outputs([f"{tap}_output_0" for tap in taps])
-        self.network = runtime.Network(graph)
-        # Blocks of one resolution share their units, so that a residual block stays residual.
-        by_side: dict[int, list[Tensor]] = {}
-        for features in self._outputs(sample)[1:]:
-            by_side.setdefault(features.shape[-1], []).append(features)
-        self.units = {side: torch.std_mean(torch.cat(maps), (0, 2, 3), keepdim=True) for side, maps in by_side.items()}
-
-    def _outputs(self, batch: Tensor) -> list[Tensor]:
-        return [torch.from_numpy(x) for x in self.network.outputs(batch.contiguous().numpy())]
-
-    def __call__(self, batch: Tensor) -> tuple[Tensor, list[Tensor]]:
-        embedding, *maps = self._outputs(batch)
-        standard = []
-        for features in maps:
-            spread, centre = self.units[features.shape[-1]]
-            features = features.contiguous(memory_format=torch.channels_last)
-            standard.append(features.sub_(centre).div_(spread + 0.1 * spread.mean()))
-        return functional.normalize(embedding), standard
+TEACHER = "espressif-mbf.onnx"
+FIRST_SEED, GENERATED, TRUNCATIONS = 3_700_000_000, 6000, (0.7, 1.2)
+BATCH, GENERATED_A_BATCH = 16, 4
+RATE = 0.0003
+# The share of the channels that stay: in the stem, and inside each block. The network has few to spare.
+STEM_SHARE, BLOCK_SHARE = 0.5, 0.75
 
 
-def arcface_loss(embeddings: Tensor, centres: Tensor, people: Tensor) -> Tensor:
-    cosines = functional.normalize(embeddings) @ centres.T
-    own = cosines.gather(1, people[:, None]).clamp(-0.999, 0.999)
-    logits = cosines.scatter(1, people[:, None], torch.cos(torch.acos(own) + MARGIN))
-    return functional.cross_entropy(SCALE * logits, people)
+def generated_crops() -> dict[str, list[np.ndarray]]:
+    analyzer = FaceAnalyzer(load_generator(parallel=True))
+    latents = analyzer.generator.latents(range(FIRST_SEED, FIRST_SEED + GENERATED))
+    latents = latents.mean(0) + np.linspace(*TRUNCATIONS, GENERATED)[:, None] * (latents - latents.mean(0))
+    return {"crops": list(parallel_map(lambda w: analyzer.measure(analyzer.generator.render(w)).crop, latents))}
 
 
-def main(work: Path, teachers: Path, stages: int = 3, final_steps: int = 1600) -> None:
+@torch.no_grad()
+def pruned(teacher: MobileFaceNet, sample: Tensor) -> MobileFaceNet:
+    model, x = copy.deepcopy(teacher), teacher.stem(sample)
+    first: nn.Conv2d = model.blocks[0][0]  # type: ignore[index, assignment]
+    narrow(model.stem, len(model.stem), first, x, STEM_SHARE)
+    x = model.stem(sample)
+    for block in model.blocks:
+        *inner, last = block.children()
+        narrow(block, len(inner), last, nn.Sequential(*inner)(x), BLOCK_SHARE)  # type: ignore[arg-type]
+        x = block(x)
+    return model
+
+
+@torch.no_grad()
+def restore_spread(layer: nn.Linear, found: Tensor, wanted: Tensor) -> None:
+    """A student gives less of what it predicts badly, so strangers' scores would run high. This undoes that."""
+
+    def power(embeddings: Tensor, exponent: float) -> Tensor:
+        values, vectors = torch.linalg.eigh(embeddings.T @ embeddings / len(embeddings))
+        return vectors * values.clamp(min=1e-3 * float(values.mean())) ** exponent @ vectors.T
+
+    mix = power(wanted, 0.5) @ power(found, -0.5)
+    layer.weight.data, layer.bias.data = mix @ layer.weight, mix @ layer.bias
+
+
+def main(work: Path, teachers: Path, steps: int = 1500) -> None:
     torch.manual_seed(0)
-    faces = load_faces(work)
-    paths, landmarks = faces["path"].to_numpy(), landmarks_of(faces)
-    generated = (faces["source"] == "generated").to_numpy()
-    photographs = np.flatnonzero(~generated)
+    photographs = pd.read_parquet(work / "faces-photographs.parquet")
+    paths, landmarks = photographs["path"].to_numpy(), landmarks_of(photographs)
+    generated = cached_arrays(work / "generated-crops.npz", generated_crops)["crops"]
 
-    def crops(rows: np.ndarray, rng: np.random.Generator) -> Tensor:
-        cut = (jittered_crop(paths[row], landmarks[row], rng) for row in rows)
-        return as_batch([crop[:, :: rng.choice([1, -1])] for crop in cut])
+    def batch(size: int, rng: np.random.Generator) -> Tensor:
+        drawn = size * GENERATED_A_BATCH // BATCH
+        crops = [jittered_crop(paths[row], landmarks[row], rng) for row in rng.choice(len(paths), size - drawn)]
+        crops += list(generated[rng.choice(len(generated), drawn)])
+        return as_batch([crop[:, :: rng.choice([1, -1])] for crop in crops])
 
     rng = np.random.default_rng(0)
-    teacher = SliderTrainer(Teachers(teachers).recognizer_path, crops(rng.choice(photographs, 96), rng))
-    model = ArcFaceMini().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    teacher = MobileFaceNet(teachers / TEACHER).requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = pruned(teacher, batch(256, rng)).requires_grad_().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    with torch.no_grad(), torch.autocast("cpu"):
+        embeddings = torch.cat([teacher(batch(32, rng)) for _ in range(100)]).float()
+    # The embedding keeps its strongest directions, and is scaled to a length of about 1.
+    basis = torch.linalg.svd(functional.normalize(embeddings), full_matrices=False).Vh[:BUILT_IN_SIZE]
+    basis /= embeddings.norm(dim=1).mean()
+    model.project.weight.data, model.project.bias.data = basis @ model.project.weight, basis @ model.project.bias
 
-    def distil(batch: Tensor, joined: bool, hint_weight: float) -> tuple[dict[str, Tensor], Tensor, Tensor]:
-        wanted, maps = teacher(batch)
-        x, hints = batch[..., FACE_COLUMNS], []
-        for stage, features in zip(model.stages, maps, strict=True):
-            x = stage(x)
-            hints.append(functional.mse_loss(x, features))
-            x = x if joined else features
-        embeddings = model.embed(x)
+    def losses(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
+        crops = batch(BATCH, rng)
+        with torch.autocast("cpu"):
+            (maps, wanted), (own_maps, found) = teacher.maps_and_embedding(crops), model.maps_and_embedding(crops)
+        hints = [(own_maps[n].float() - maps[n]).square().mean() / maps[n].float().var() for n in (4, 8, 11, 14)]
         # Unnormalised, so that an unsure embedding comes out short, which SER-FIQ relies on.
-        distance = (embeddings - wanted).square().sum(1).mean()
-        return {"maps": hint_weight * torch.stack(hints).mean(), "embedding": distance}, embeddings, wanted
+        distance = (found.float() - wanted.float() @ basis.T).square().sum(1).mean()
+        return {"maps": torch.stack(hints).mean(), "embedding": distance}
 
-    def blockwise(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
-        return distil(crops(rng.choice(photographs, 8), rng), False, 1)[0]
-
-    def joined(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
-        return distil(crops(rng.choice(photographs, 16), rng), True, 6)[0]
-
-    train(model.train(), blockwise, 1500, 0.008, work / "recognizer-1.pt")
-    if stages >= 2:
-        train(model.train(), joined, 1800, 0.003, work / "recognizer-2.pt")
-    if stages >= 3:
-        # A photograph is a person of its own; a generated person has several pictures.
-        people = torch.from_numpy(pd.factorize(faces["seed"].astype("string").fillna(faces["path"]))[0])
-        centres = torch.zeros(int(people.max()) + 1, EMBEDDING_SIZE)
-        chances = np.where(generated, GENERATED_SHARE / generated.sum(), (1 - GENERATED_SHARE) / len(photographs))
-
-        def with_margin(step: int, rng: np.random.Generator) -> dict[str, Tensor]:
-            rows = rng.choice(len(faces), 16, p=chances)
-            losses, embeddings, wanted = distil(crops(rows, rng), True, 3)
-            # Class centres follow the teacher: too few visits are made to each to learn them.
-            centres[people[rows]] = functional.normalize(centres[people[rows]] + wanted)
-            return losses | {"arcface": 0.01 * arcface_loss(embeddings, centres, people[rows])}
-
-        train(model.train(), with_margin, final_steps, 0.0015, work / "recognizer-3.pt")
-    export(model, 112, ["embedding"], store.shipped("assets") / "arcface-mini.onnx")
+    train(model.train(), losses, steps, RATE, work / "recognizer.pt")
+    with torch.no_grad():
+        found, wanted = [], []
+        for crops in (batch(32, rng) for _ in range(100)):
+            with torch.autocast("cpu"):
+                found.append(model(crops).float())
+                embeddings = teacher(crops).float()
+            wanted.append(embeddings @ basis.T)
+    restore_spread(model.project, torch.cat(found), torch.cat(wanted))
+    export(model, 112, ["embedding"], built_in_path())
 
 
 if __name__ == "__main__":

@@ -75,10 +75,13 @@ def load_recognizer(named: NamedRecognizer | None = None, parallel: bool = False
 
 
 def load_recorded(record: dict[str, str], parallel: bool = False) -> Recognizer:
-    """The very model that was used before, or a refusal."""
+    """The very model that was used before, or a refusal. Of the built-in one, only this release's is at hand."""
     recognizer = load_recognizer(record["source"], parallel)
     # Version 0.2.2 recorded the hash of the graph's file alone.
-    if record["sha256"] not in (recognizer.sha256, recognizer.file_sha256):
+    is_same = record["sha256"] in (recognizer.sha256, recognizer.file_sha256)
+    if not is_same and record["source"] == BUILT_IN:
+        print(f"{BUILT_IN} has been retrained since it was last used here, so its scores change.", file=sys.stderr)
+    elif not is_same:
         raise ExplorerError(
             f"The recogniser {record['source']} has changed since it was last used here. "
             "Name it with --recognizer to use it as it is now."

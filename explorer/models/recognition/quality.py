@@ -13,7 +13,7 @@ from explorer.models.runtime import Network, read_graph
 PASSES = 100
 PAIRS = np.triu_indices(PASSES, 1)
 DROPOUT = 0.5
-LAST_LAYER = ("/pool/pool.3/Flatten", "project.weight", "project.bias")
+FEATURES, LAST_LAYER = "/pool/pool.4/Flatten", ("project.weight.half", "project.bias.half")
 CALIBRATION = "quality.json"
 
 
@@ -30,17 +30,17 @@ class SerFiq:
         graph = read_graph(built_in_path())
         graph.reshape([1, 3, CROP_SIZE, CROP_SIZE])
         nodes = {node.get_friendly_name(): node for node in graph.get_ordered_ops()}
-        graph.add_outputs([nodes[name].output(0) for name in LAST_LAYER])
+        graph.add_outputs([nodes[FEATURES].output(0)])
+        self._weight, self._bias = (nodes[name].get_data().astype(np.float32) for name in LAST_LAYER)
         self._network = Network(graph, parallel=parallel)
-        width = graph.output(1).get_partial_shape()[1].get_length()
         # Fixed masks, so that a picture always gets the same score.
-        kept = np.random.default_rng(0).random((PASSES, width)) >= DROPOUT
+        kept = np.random.default_rng(0).random((PASSES, self._weight.shape[1])) >= DROPOUT
         self._masks = (kept / (1 - DROPOUT)).astype(np.float32)
 
     def passes(self, crop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The embeddings with dropout, and the unit embedding without."""
-        embedding, features, weight, bias = self._network.outputs(network_input(crop[None]))
-        return (self._masks * features) @ weight.T + bias, embedding[0] / np.linalg.norm(embedding)
+        embedding, features = self._network.outputs(network_input(crop[None]))
+        return (self._masks * features) @ self._weight.T + self._bias, embedding[0] / np.linalg.norm(embedding)
 
     def raw_score(self, crop: np.ndarray) -> tuple[float, np.ndarray]:
         """The paper's score before scaling, and the unit embedding."""

@@ -19,7 +19,7 @@ from explorer.models.recognition.network import CONTRACT, EmbeddingNetwork, tria
 from explorer.models.recognition.preprocessing import Preprocessing
 from explorer.models.runtime import ov, read_graph
 
-BUILT_IN, BUILT_IN_SIZE = "arcface-mini", 128
+BUILT_IN, BUILT_IN_SIZE = "arcface-mini", 256
 PREFERRED = "w600k_mbf"
 DOWNLOADED = dict.fromkeys((PREFERRED, "w600k_r50", "glintr100", "auraface"), Preprocessing())
 DOWNLOADED["sface"] = BYTES = Preprocessing(scale="0..255")
