@@ -56,7 +56,7 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
         group: json.loads((real.work / "shards" / f"{first}-{group}.json").read_bytes()) for group in recipe.age_groups
     }
 
-    def evaluate(editor: object, recipe: object, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:
+    def evaluate(editor: object, recipe: object, seed: int, cell: Cell, *others: object) -> dict[str, Any]:
         candidate = Candidate(subject_name(seed), seed, *cell, cell.race, 0.0, "", 0.0, [])
         embedding = embeddings_of(candidate.subject, 1, BUILT_IN_SIZE)[0]
         return as_stored(candidate, latents=latents, embedding=embedding)

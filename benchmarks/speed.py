@@ -20,7 +20,7 @@ from benchmarks.processes import time_command
 from benchmarks.sliders import click_sliders, opened_app
 from explorer import api
 from explorer.core.parallel import parallel_map
-from explorer.editing.boundary_training import random_settings
+from explorer.editing.training.boundaries import random_settings
 from explorer.models import runtime, store
 from explorer.models.generators.mobile_generator import MobileGenerator
 from explorer.models.recognition.loading import load_recognizer

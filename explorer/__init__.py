@@ -3,4 +3,4 @@
 The Python interface is `explorer.api`.
 """
 
-__version__ = "0.2.2"
+__version__ = "0.3.0"

@@ -5,12 +5,13 @@ from explorer.dataset.building import plan
 from explorer.dataset.converting import convert
 from explorer.dataset.leakage import leakage
 from explorer.dataset.recipe import Recipe, load_recipe
+from explorer.dataset.upgrading import upgrade
 from explorer.dataset.verification import verify
-from explorer.editing.boundary_training import train_boundaries
 from explorer.editing.editor import Editor
 from explorer.editing.settings import Settings
 from explorer.editing.slider_training import make_slider
 from explorer.editing.sliders import Slider, load_slider
+from explorer.editing.training.boundaries import train_boundaries
 from explorer.evaluation.scoring import scores
 from explorer.evaluation.systems import EmbeddingFile, ScoreFile
 from explorer.models.recognition.function import Function
@@ -40,6 +41,7 @@ __all__ = [
     "plan",
     "scores",
     "train_boundaries",
+    "upgrade",
     "verify",
     "write_pairs",
 ]

@@ -16,7 +16,7 @@ from explorer.dataset.folder import DataSetFolder
 from explorer.models.recognition.recognizer import BUILT_IN
 
 RECIPE = api.Recipe(
-    subjects=4, size=128, screening=40, age_groups=["adult", "age_04_07"], races=["black", "white"], variations="hard"
+    subjects=4, size=128, age_groups=["adult", "age_04_07"], races=["black", "white"], variations="hard"
 )
 
 

@@ -11,7 +11,6 @@ SHARED = Path(__file__).parents[2] / "shared"
 SMALL_RECIPE = """
 subjects = 3
 size = 128
-screening = 40
 age_groups = ["adult", "age_04_07"]
 races = ["asian", "white"]
 

@@ -1,12 +1,16 @@
 """The shipped networks against photographs and outside models, where those are at hand."""
 
+import pytest
+
+from explorer.editing.settings import NEUTRAL, Settings
+from explorer.models.recognition.loading import load_recognizer
 from training import grade
 from training.teachers import Teachers
 
 
 def test_the_built_in_recogniser_on_lfw(shared):
     figures = grade.grade_recognizer(shared / "data", Teachers(shared / "models"))
-    assert figures["arcface-mini"]["eer"] <= 0.05 and figures["arcface-mini"]["mated_count"] >= 297
+    assert figures["arcface-mini"]["eer"] <= 0.013 and figures["arcface-mini"]["mated_count"] >= 297
 
 
 def test_the_attribute_estimator_on_photographs(shared):
@@ -18,3 +22,22 @@ def test_the_attribute_estimator_on_photographs(shared):
 def test_the_attribute_estimator_on_generated_faces(shared):
     figures = grade.grade_generated(Teachers(shared / "models"), faces=30)
     assert figures["yaw_error"] <= 3 and figures["pitch_error"] <= 3
+
+
+@pytest.mark.parametrize("seed", range(20, 26))
+def test_edits_land_by_models_that_did_not_steer_them(shared, editor, seed):
+    teachers, recognizer = Teachers(shared / "models"), load_recognizer(shared / "models/edgeface-xs.onnx")
+    start = editor.edit(editor.original(seed), NEUTRAL)
+
+    def edited(**settings):
+        return editor.edit(start, Settings(**settings)).shot
+
+    def similarity(shot):
+        return recognizer.embed(shot.crop) @ recognizer.embed(start.shot.crop)
+
+    turned = edited(yaw=-18, pitch=8)
+    pose = teachers.pose_and_expression(turned.image)
+    assert (pose["yaw"], pose["pitch"]) == pytest.approx((-18, 8), abs=5)
+    assert teachers.pose_and_expression(edited(smile=1).image)["happy"] > 0.5
+    assert teachers.light(edited(light=0.8).image) > teachers.light(edited(light=-0.8).image)
+    assert similarity(turned) > 0.5 and similarity(turned) > similarity(edited(age=3))

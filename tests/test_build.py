@@ -246,9 +246,11 @@ def test_flags_keep_their_age_in_a_candidate_of_either_release(copy):
     assert stored_candidate(copy, "s2").reasons == candidate.reasons == " ".join(reasons)
 
 
-@pytest.mark.parametrize(("nearest", "expected"), [(0.3, False), (0.799, False), (0.8, True)])
-def test_adults_are_duplicates_from_a_similarity_of_0_8(nearest, expected):
-    assert is_duplicate(np.array([1.0, 0.0]), np.array([[0.1, 0.9], [nearest, 0.6]])) is expected
+@pytest.mark.parametrize(("preset", "limit"), [("paper", 0.54), ("study", 0.8)])
+def test_adults_are_duplicates_from_a_limit(preset, limit):
+    for nearest in (0.2, limit - 0.001, limit):
+        adults = np.array([[0.1, 0.9], [nearest, 0.6]])
+        assert is_duplicate(np.array([1.0, 0.0]), adults, api.load_recipe(preset)) is (nearest == limit)
 
 
 def test_a_duplicate_gets_no_children_until_its_twin_is_gone(built, tmp_path):

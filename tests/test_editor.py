@@ -7,9 +7,9 @@ from PIL import Image
 
 from explorer.api import Settings
 from explorer.core import pictures
-from explorer.editing.boundary_training import random_settings
 from explorer.editing.solver import LONGEST_PATH
 from explorer.editing.targets import gaps, measured
+from explorer.editing.training.boundaries import random_settings
 from explorer.models.analysis.attributes import OCCLUSIONS, SKIN, describe, occlusion
 
 

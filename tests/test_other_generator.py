@@ -8,7 +8,8 @@ import pytest
 from explorer import api
 from explorer.core.pictures import resized
 from explorer.dataset.folder import DataSetFolder
-from explorer.editing import boundary_training, editor
+from explorer.editing import editor
+from explorer.editing.training import boundaries
 from explorer.models.analysis.attributes import YAW, age_of
 from explorer.models.generators.config import GeneratorConfig
 from explorer.models.generators.generator import INT8, Generator
@@ -26,8 +27,11 @@ class Mirrored(Generator):
         self.inner = load_generator(None, parallel, INT8)
         super().__init__([], parallel, *options)
 
-    def latents(self, seeds):
-        return 2 * self.inner.latents(seeds)[:, ::-1]
+    def noise(self, seeds):
+        return self.inner.noise(seeds)
+
+    def mapped(self, noise):
+        return 2 * self.inner.mapped(noise)[:, ::-1]
 
     def _paint(self, latents, size):
         return [resized(image[:, ::-1], 200) for image in self.inner.render_many(latents[:, ::-1] / 2)]
@@ -41,7 +45,7 @@ def trained(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("boundaries")
     with pytest.MonkeyPatch.context() as patch:
-        for module in (editor, boundary_training):
+        for module in (editor, boundaries):
             patch.setattr(module, "load_generator", load)
             patch.setattr(module, "trained_boundaries", lambda generator: folder / "copy")
         yield folder / "own", api.train_boundaries(Mirrored.name, folder / "own", 600)
@@ -55,7 +59,7 @@ def test_its_boundaries_agree_with_the_shipped_ones_and_steer_it(trained, editor
         assert sign * np.corrcoef(distances)[0, 1] > 0.5
     attributes = own.edit(own.original(14), api.Settings(age=55, yaw=12)).shot.attributes
     assert age_of(attributes) == pytest.approx(55, abs=10) and attributes[YAW] == pytest.approx(12, abs=5)
-    assert "Latent from a portrait" in "".join(boundary_training.in_words(trained[1]))
+    assert "Latent from a portrait" in "".join(boundaries.in_words(trained[1]))
     with pytest.raises(api.ExplorerError, match="trained for mirrored"):
         api.Editor(boundaries=trained[0])
     with pytest.raises(api.ExplorerError, match="trained for mirrored"):
@@ -67,7 +71,7 @@ def test_a_workspace_and_its_data_sets_remember_their_generators(trained, built,
     Workspace(tmp_path, BUILT_IN, GeneratorConfig(Mirrored.name))
     workspace, folder = Workspace(tmp_path), DataSetFolder(tmp_path / "own")
     options = {"age_groups": ["adult"], "races": ["white"], "variations": {"turned": {"yaw": 10}}}
-    workspace.work_on(folder, api.Recipe(subjects=2, size=64, screening=20, **options), whole=True)()
+    workspace.work_on(folder, api.Recipe(subjects=2, size=64, **options), whole=True)()
     assert workspace.reviewable_names() == ["own"] and "with mirrored" in folder.card_file.read_text(encoding="utf-8")
     assert len(api.plan(folder.path)) >= 2
     with pytest.raises(api.ExplorerError, match="different generator"):

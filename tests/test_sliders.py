@@ -127,7 +127,7 @@ def test_another_generators_slider_is_refused_by_name(editor):
 
 def test_a_recipe_carries_its_slider_into_the_export(editor, glasses, tmp_path):
     glasses.save(tmp_path / "glasses.json")
-    text = 'subjects = 2\nsize = 128\nscreening = 40\nage_groups = ["adult"]\nraces = ["white"]\n'
+    text = 'subjects = 2\nsize = 128\nage_groups = ["adult"]\nraces = ["white"]\n'
     text += 'sliders = ["glasses.json"]\n'
     (tmp_path / "recipe.toml").write_text(f'{text}hold = ["glasses"]\n[variations.worn.sliders]\nglasses = 1\n')
     recipe = api.load_recipe(tmp_path / "recipe.toml")

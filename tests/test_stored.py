@@ -5,6 +5,7 @@ The workspace is as version 0.2.2 left it, but for its study's report, figures a
 
 import json
 import shutil
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,17 @@ import pytest
 
 from explorer import api
 from explorer.core import pictures
-from explorer.dataset.card import card_text
+from explorer.core.files import write_file
+from explorer.dataset.card import card_text, write_card
+from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import read_metadata
 from explorer.dataset.review.audit import audit_of
-from explorer.dataset.review.records import ACCEPT, Entry
+from explorer.dataset.review.records import ACCEPT, REJECT, Entry
 from explorer.dataset.subjects import read_candidates
 from explorer.editing.space import load_space
 from explorer.models.recognition.loading import load_recognizer
-from explorer.studies.ageing.folder import StudyFolder
+from explorer.models.recognition.recognizer import BUILT_IN
+from explorer.studies.ageing.folder import PICTURES, StudyFolder
 from explorer.ui.review.subjects import subject_views
 from explorer.ui.workspace import Workspace
 
@@ -34,6 +38,11 @@ SAME_PICTURE = 3
 def workspace(tmp_path):
     shutil.unpack_archive(STORED / "workspace-0.2.2.zip", tmp_path)
     return Workspace(tmp_path)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and "lock" not in path.name)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def difference(first, second):
@@ -60,43 +69,77 @@ def test_a_stored_workspace_opens_whole(workspace, tmp_path):
     assert api.verify(folder.path) == [] and len(api.convert(folder.path, "webdataset", tmp_path / "shards")) == 2
 
 
-def test_a_stored_data_set_renders_to_the_same_pictures(workspace):
+def test_a_stored_data_set_is_benchmarked_and_said_to_be_uncalibrated(workspace, capsys):
     folder = workspace.data_set("small")
-    stored = {name: (folder.path / name).read_bytes() for name in read_metadata(folder)["file_name"]}
-    subjects, metrics = folder.subjects_file.read_bytes(), pd.read_csv(folder.metrics_file)
-    for place in (folder.path / "images", folder.work / "shards", folder.work / "embeddings"):
-        shutil.rmtree(place)
-    workspace.work_on(folder, None, whole=True)()
+    counts = pd.read_csv(folder.metrics_file)["mated_count"].tolist()
+    assert api.benchmark(folder.path)["mated_count"].tolist() == counts and api.verify(folder.path) == []
+    assert "retrained" in capsys.readouterr().err
+    report = folder.report_file.read_text("utf-8")
+    assert "not calibrated on real adults" in report and "helped to calibrate" not in report
+    assert "equals its reference, which flatters" in report
 
-    assert list(read_metadata(folder)["file_name"]) == list(stored) and api.verify(folder.path) == []
-    assert (
-        max(difference(content, (folder.path / name).read_bytes()) for name, content in stored.items()) < SAME_PICTURE
-    )
+
+def test_an_upgraded_data_set_renders_to_the_same_pictures(workspace, tmp_path, run):
+    old, new = workspace.data_set("small"), DataSetFolder(tmp_path / "new")
+    before = contents(old.path)
+    with pytest.raises(api.ExplorerError, match="face-explorer upgrade"):
+        api.build(old.path)
+    assert run("upgrade", old.path, "-o", new.path)[0] == 0
+    api.build(new.path, recognizers=[BUILT_IN])
+
+    stored = {name: before[name] for name in read_metadata(old)["file_name"]}
+    assert list(read_metadata(new)["file_name"]) == list(stored) and api.verify(new.path) == []
+    assert max(difference(content, (new.path / name).read_bytes()) for name, content in stored.items()) < SAME_PICTURE
     assert difference(*list(stored.values())[:2]) > 2 * SAME_PICTURE
-    assert folder.subjects_file.read_bytes() == subjects and audit_of(folder).seen == 1
-    assert "equals its reference, which flatters" in folder.report_file.read_text("utf-8")
-    means = pd.read_csv(folder.metrics_file)["mated_mean"]
-    assert means.tolist() == pytest.approx(metrics["mated_mean"].tolist(), abs=0.03)
+    assert new.subjects_file.read_bytes() == before["subjects.csv"] and audit_of(new).seen == 1
+    assert new.reviews.current().entries == old.reviews.current().entries and contents(old.path) == before
+    assert "not calibrated on real adults" in new.report_file.read_text("utf-8")
 
 
-def test_a_stored_card_keeps_its_notes_through_a_review(workspace):
+def test_the_review_of_an_upgraded_data_set_goes_on(workspace, tmp_path):
+    old, new = workspace.data_set("small"), DataSetFolder(tmp_path / "new")
+    for refused in (old.path, old.path / "inside"):
+        with pytest.raises(api.ExplorerError, match="Choose a new folder"):
+            api.upgrade(old.path, refused)
+    api.upgrade(old.path, new.path)
+    new.reviews.record([Entry(FLAGGED, ACCEPT, reviewer="Ana"), Entry(ADDED, REJECT, reviewer="Ana")])
+    kept = set(api.plan(new.path).query("status == 'kept'")["subject"])
+    assert FLAGGED in kept and ADDED not in kept and len(kept) == old.recipe.subjects
+
+
+def test_a_copy_without_working_files_is_upgraded_too(workspace, tmp_path):
+    old = workspace.data_set("small")
+    shutil.rmtree(old.work)
+    kept = api.upgrade(old.path, tmp_path / "new").query("status == 'kept'")
+    assert set(kept["subject"]) == set(read_metadata(old)["subject"])
+
+
+def test_a_stored_card_keeps_its_notes(workspace):
     folder = workspace.data_set("small")
     card = folder.card_file.read_text("utf-8").replace("## Asked", "Cite us.\n\n## Asked")
     folder.card_file.write_text(card, "utf-8")
-    folder.reviews.record([Entry(FLAGGED, ACCEPT, reviewer="Ana")])
-    workspace.work_on(folder, None, whole=True)()
-    now, last_table = folder.card_file.read_text("utf-8"), card_text(folder).partition("## How")[2]
+    write_card(folder)
+    now, last_table = folder.card_file.read_text("utf-8"), card_text(folder).partition("| Group")[2]
     assert "Cite us.\n\n## Asked" in now and now.endswith(last_table) and not card.endswith(last_table)
-    assert {ADDED, FLAGGED} < set(read_metadata(folder)["subject"])
 
 
-def test_a_stored_study_resumes(workspace):
+def test_a_stored_study_is_scored_again_and_loses_nothing(workspace):
     study = workspace.study("adults")
     (picture,) = study.path.glob("pictures/*/*.png")
-    stored, content = pd.read_csv(study.path / "photographs.csv"), picture.read_bytes()
-    resumed = api.ageing(None, study.path, synthetic=2)
-    assert resumed.photographs["pictures"].tolist() == stored["pictures"].tolist()
-    assert difference(content, picture.read_bytes()) < SAME_PICTURE and workspace.study_names() == ["adults"]
+    stored, before = pd.read_csv(study.path / "photographs.csv"), contents(study.path)
+    with pytest.raises(api.ExplorerError, match="differs in boundaries"):
+        api.ageing(None, study.path, synthetic=2)
+    assert contents(study.path) == before
+    # Its one picture stands in for those that were left out to keep the archive small.
+    for number, (key, name) in enumerate(product(stored["pictures"], PICTURES)):
+        image = np.roll(pictures.decode(before[picture.relative_to(study.path).as_posix()]), number // 9, axis=1)
+        write_file(study.picture(key, name), pictures.encode(image))
+    before, settings = contents(study.path / "pictures"), study.manifest["settings"]
+    again = api.ageing(None, study.path, synthetic=2)
+    columns = ["file", "person", "age", "gender", "race", "status", "pictures"]
+    assert again.photographs[columns].to_dict("records") == stored[columns].to_dict("records")
+    assert contents(study.path / "pictures") == before and study.manifest["settings"] == settings
+    assert "scored as they are" in " ".join(again.summary) and workspace.study_names() == ["adults"]
 
 
 def test_a_stored_slider_opens(editor):
@@ -120,10 +163,8 @@ def test_a_newer_format_is_refused_wherever_it_appears(tmp_path):
             read()
 
 
-def test_planning_a_stored_data_set_again_keeps_its_pairs_and_edited_results(workspace):
+def test_an_upgrade_keeps_the_choice_of_pairs(workspace, tmp_path):
     folder = workspace.data_set("small")
-    folder.metrics_file.write_bytes(edited := folder.metrics_file.read_bytes().replace(b",study", b",sparse"))
-    folder.reviews.record([Entry(FLAGGED, ACCEPT, reviewer="Ana")])
-    api.plan(folder.path)
-    assert folder.pairs == "sparse" and not folder.metrics_file.exists() and not folder.report_file.exists()
-    assert (folder.set_aside / "1/benchmark/metrics.csv").read_bytes() == edited
+    folder.metrics_file.write_bytes(folder.metrics_file.read_bytes().replace(b",study", b",sparse"))
+    api.upgrade(folder.path, tmp_path / "new")
+    assert DataSetFolder(tmp_path / "new").pairs == "sparse"

@@ -1,4 +1,4 @@
-"""Trains the shipped meter further, on edited faces that the labelling model has labelled.
+"""Trains the attribute estimator further, on edited faces that the labelling model has labelled.
 
 Trained on photographs alone, the attribute estimator misreads generated children, and the solver finds its mistakes.
 """
@@ -20,7 +20,7 @@ from training import labelling_model
 from training.attribute_estimator import BATCH, AttributeNetwork, fit, visit_order
 from training.edited import load_edited
 from training.faces import landmarks_of, read_rgb
-from training.networks import ArcFaceMini, exported_weights
+from training.networks import Backbone, exported_weights
 
 # The labelling model's share of a label.
 SHARES = {"root_age": 0.6, "male": 0.3} | dict.fromkeys(RACES, 0.7)
@@ -46,9 +46,9 @@ def main(work: Path, steps: int = 1500) -> None:
     order = np.column_stack(
         [visit_order(photographs, half), len(photographs) + visit_order(faces[len(photographs) :], half)]
     )
-    model = AttributeNetwork(ArcFaceMini())
+    model = AttributeNetwork(Backbone())
     model.load_state_dict(exported_weights(store.shipped("assets") / "attribute-estimator.onnx"))
-    fit(model, faces, order.ravel(), 0.0007, work / "meter-adapted.pt")
+    fit(model, faces, order.ravel(), 0.0007, work / "attribute-estimator-adapted.pt")
 
 
 if __name__ == "__main__":

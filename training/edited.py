@@ -8,10 +8,10 @@ import typer
 from tqdm import tqdm
 
 from explorer.core.parallel import parallel_map
-from explorer.editing.boundary_training import random_settings, rare_faces
 from explorer.editing.editor import Editor
 from explorer.editing.solver import Walk
 from explorer.editing.targets import target_for
+from explorer.editing.training.boundaries import random_settings, rare_faces
 from training.faces import saved_face
 from training.teachers import Teachers
 

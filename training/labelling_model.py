@@ -51,7 +51,7 @@ def whole_picture(image: np.ndarray, landmarks: np.ndarray, side: int) -> np.nda
 def demographics(work: Path, faces: pd.DataFrame) -> np.ndarray:
     """Root age, male and the races, by heads fitted to the photographs: the mean of what they make
     of the face alone and of the whole head."""
-    features, folder = Features(Backbone(), SIDE), work / "tutor"
+    features, folder = Features(Backbone(), SIDE), work / "labelling-model"
     photographs = even_photographs(work)
     # Children matter most, and the labelling model is slow, so a third of the adults are left out.
     photographs = photographs[(photographs["youngest"] < 20) | (np.arange(len(photographs)) % 3 > 0)]
@@ -83,5 +83,5 @@ def occlusion_evidence(seen: np.ndarray) -> np.ndarray:
 
 
 def occlusions(work: Path, faces: pd.DataFrame) -> np.ndarray:
-    seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "tutor" / whole_picture.__name__)
+    seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "labelling-model" / whole_picture.__name__)
     return occlusion_evidence(seen)

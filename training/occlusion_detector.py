@@ -38,7 +38,7 @@ def main(work: Path, steps: int = 1200) -> None:
         # Squared, since occlusions are rare, and an absolute error would settle for the uncovered median.
         return {"evidence": nn.functional.mse_loss(top(seen[step % 2][rows]), wanted[rows])}
 
-    train(top, losses, steps, 0.004, work / "lookout.pt")
+    train(top, losses, steps, 0.004, work / "occlusion-detector.pt")
     found = top(seen[0][:HELD_OUT]).detach()
     for index, name in enumerate(OCCLUSIONS):
         correlation = np.corrcoef(found[:, index], wanted[:HELD_OUT, index])[0, 1]

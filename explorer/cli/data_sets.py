@@ -1,11 +1,11 @@
-"""The commands that check and copy a data set."""
+"""The commands that check, copy and upgrade a data set."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from explorer.cli.options import DataSet, progress
+from explorer.cli.options import Boundaries, DataSet, GeneratorModel, progress
 from explorer.core.errors import ExplorerError
 
 
@@ -27,3 +27,16 @@ def convert(
     from explorer.dataset import converting
 
     print("\n".join(map(str, converting.convert(folder, layout, output, progress))))
+
+
+def upgrade(
+    folder: DataSet,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
+    generator: GeneratorModel = None,
+    boundaries: Boundaries = None,
+) -> None:
+    """Carry the subjects and review of an earlier release's data set into a new folder."""
+    from explorer.dataset import upgrading
+
+    candidates = upgrading.upgrade(folder, output, progress, generator=generator, boundaries=boundaries)
+    print(f'{(candidates["status"] == "kept").sum()} subjects are planned. Next, run: face-explorer build "{output}"')

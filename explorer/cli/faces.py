@@ -38,8 +38,8 @@ def face(
         list[str] | None, Option("--slider", metavar="FILE=AMOUNT", help="-3 to 3. At 0 it is only held still.")
     ] = None,
     truncation: Annotated[
-        float, Option(min=0, max=1, help="1 gives the seed's face as NVIDIA's code draws it.")
-    ] = 0.75,
+        float | None, Option(min=0, max=1, help="Plain truncation, with no spreading. 1 is as NVIDIA's code draws it.")
+    ] = None,
     generator: GeneratorModel = None,
     boundaries: Boundaries = None,
     device: Device = "auto",
@@ -78,10 +78,10 @@ def train_boundaries(
     device: Device = "auto",
 ) -> None:
     """Fit all that a generator needs for edits and photographs. Run it again to resume."""
-    from explorer.editing import boundary_training
+    from explorer.editing.training import boundaries
 
-    space = boundary_training.train_boundaries(generator, output, faces, progress, device=device)
-    print("\n".join(boundary_training.in_words(space)))
+    space = boundaries.train_boundaries(generator, output, faces, progress, device=device)
+    print("\n".join(boundaries.in_words(space)))
     say(f"Saved in {output}")
 
 
@@ -90,7 +90,7 @@ def slider(
         Path, Argument(metavar="FILE", help="A CSV with seed and score columns, or a .npy boundary of InterFaceGAN's.")
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="NAME.json", help="Its name is the slider's.")],
-    truncation: Annotated[float, Option(min=0.1, max=1, help="Of the faces that were scored.")] = 0.75,
+    truncation: Annotated[float | None, Option(min=0.1, max=1, help="If the scored faces had one.")] = None,
     generator: GeneratorModel = None,
     boundaries: Boundaries = None,
 ) -> None:

@@ -6,6 +6,7 @@ from explorer.core.errors import ExplorerError
 
 RACES = ("asian", "black", "indian", "latino_hispanic", "middle_eastern", "white")
 GENDERS = ("female", "male")
+CELLS = tuple((race, gender) for race in RACES for gender in GENDERS)
 ADULT = "adult"
 ADULT_AGE = 20
 AGE_GROUPS = (ADULT, "age_13_16", "age_10_13", "age_07_10", "age_04_07", "age_01_04")

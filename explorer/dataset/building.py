@@ -21,6 +21,7 @@ from explorer.dataset.plan import Plan, make_plan
 from explorer.dataset.recipe import Recipe, load_recipe
 from explorer.dataset.review.records import Review
 from explorer.dataset.workers import Workers
+from explorer.editing.editor import Editor
 from explorer.models.generators.config import GeneratorConfig
 
 
@@ -40,20 +41,44 @@ def check_recipe(folder: DataSetFolder, recipe: Recipe) -> None:
         )
 
 
-def _begin(folder: DataSetFolder, recipe: Recipe, models: dict[str, str], generator: str) -> None:
-    """Starts a data set, or checks that it is the one already here."""
+def _calibrated_by(editor: Editor, recipe: Recipe) -> dict[str, str]:
+    """The recognisers that shape the people, by hash. There are none where people are only truncated."""
+    if recipe.is_published_method:
+        return {}
+    if not editor.space.spreading:
+        raise ExplorerError(
+            f"The boundaries in {editor.boundaries} were never calibrated on real adults, so their people would all "
+            "look alike to a recogniser. Run train-boundaries again, into a new folder."
+        )
+    return editor.space.training["calibration"]["recognizers"]
+
+
+def begin(folder: DataSetFolder, recipe: Recipe, editor: Editor, **origin: object) -> None:
+    """Starts a data set, or checks that it is the one already here. `origin` says where its people come from."""
+    models = editor.model_hashes()
     if not folder.exists:
-        fields = recipe.model_dump(exclude_none=True)
-        folder.update_manifest(synthetic=True, recipe=fields, models=models, generator=generator, exported=None)
+        folder.update_manifest(
+            synthetic=True,
+            recipe=recipe.model_dump(exclude_none=True),
+            models=models,
+            generator=editor.generator.name,
+            exported=None,
+            **origin or {"calibrated_by": _calibrated_by(editor, recipe)},
+        )
     check_recipe(folder, recipe)
     # By content, since a file's name may differ between releases.
     if changed := [name for name, digest in folder.manifest["models"].items() if digest not in models.values()]:
-        raise ExplorerError(f"{folder.path} was begun with a different {', '.join(changed)}. Choose a new folder.")
+        advice = "Choose a new folder."
+        if "generator" not in changed and "sampled" in folder.manifest:
+            advice = f'To carry its subjects and review over, run: face-explorer upgrade "{folder.path}" -o NEW_FOLDER'
+        raise ExplorerError(f"{folder.path} was begun with a different {', '.join(changed)}. {advice}")
     if not folder.recipe_file.exists():
         write_file(folder.recipe_file, recipe.to_toml())
+    config = {"generator": editor.config.generator, "boundaries": editor.config.boundaries}
+    write_versioned_json(folder.config_file, config, FORMAT)
 
 
-def _completed(folder: DataSetFolder, config: GeneratorConfig) -> GeneratorConfig:
+def remembered_config(folder: DataSetFolder, config: GeneratorConfig) -> GeneratorConfig:
     """With the generator and boundaries of the last build, where none are named."""
     last = read_versioned_json(folder.config_file, FORMAT) if folder.config_file.exists() else {}
     return config._replace(**{name: getattr(config, name) or value for name, value in last.items()})
@@ -79,15 +104,13 @@ def checked_recipe(folder: DataSetFolder, recipe: Recipe | None) -> Recipe:
 
 @contextmanager
 def begun(folder: DataSetFolder, recipe: Recipe, config: GeneratorConfig, ray: str | None) -> Iterator[Workers]:
-    with workers_at(ray, _completed(folder, config)) as workers:
+    with workers_at(ray, remembered_config(folder, config)) as workers:
         # The models load first, so that a failure to get them leaves no folder behind.
         editor = workers.editor()
         for slider in recipe.sliders or ():
             slider.check_fits(editor.space)
         with folder.locked():
-            _begin(folder, recipe, editor.model_hashes(), editor.generator.name)
-            used = {"generator": editor.config.generator, "boundaries": editor.config.boundaries}
-            write_versioned_json(folder.config_file, used, FORMAT)
+            begin(folder, recipe, editor)
             yield workers
 
 

@@ -17,20 +17,22 @@ from explorer.core.groups import ADULT, ADULT_AGE, display_name, middle_age
 from explorer.dataset.balancing import Cell
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.recipe import MOST_SUBJECTS, Recipe
-from explorer.dataset.subjects import DUPLICATE
+from explorer.dataset.sampling import seed_latents
+from explorer.dataset.subjects import DUPLICATE, OTHER_RACE, TYPICAL
 from explorer.dataset.variations import REFERENCE, Variation
 from explorer.dataset.workers import Workers
 from explorer.editing import anomalies
 from explorer.editing.anomalies import Flag
 from explorer.editing.editor import Editor, Face
-from explorer.editing.settings import Settings
-from explorer.models.analysis.attributes import MALE, age_of, describe, occlusion
+from explorer.editing.settings import NEUTRAL, Settings
+from explorer.editing.solver import predicted_edit
+from explorer.models.analysis.attributes import MALE, age_of, occlusion, race_of
 
-NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)
 PREVIEW_QUALITY = 95
-# Frontal, neutral strangers of one race and gender score about 0.45, and still look different at 0.75.
-# A stricter limit would cut into their false matches, which the benchmark is there to count.
-SAME_PERSON = 0.8
+# The built-in recogniser's mean for two photographs of one person, on LFW.
+SAME_PERSON = 0.54
+# The published method's people are only truncated, and so alike that the usual limit would leave cells unfilled.
+SAME_TRUNCATED_PERSON = 0.8
 
 
 def subject_name(seed: int) -> str:
@@ -96,15 +98,16 @@ def filtered_as(original: Face, cell: Cell) -> str:
     return "low_quality" if original.quality < anomalies.LOWEST_QUALITY else ""
 
 
-def is_duplicate(embedding: np.ndarray, adults: np.ndarray) -> bool:
-    return bool(np.max(adults @ embedding, initial=0) >= SAME_PERSON)
+def is_duplicate(embedding: np.ndarray, adults: np.ndarray, recipe: Recipe) -> bool:
+    limit = SAME_TRUNCATED_PERSON if recipe.is_published_method else SAME_PERSON
+    return bool(np.max(adults @ embedding, initial=0) >= limit)
 
 
 def _references(editor: Editor, recipe: Recipe, adult: Face, race: str) -> dict[str, Face]:
     references = {ADULT: adult}
     for group in recipe.age_groups[1:]:
         settings = reference_settings(recipe, group, race)
-        if recipe.edits != "solved":
+        if recipe.is_published_method:
             # The study moves race and pose once, and then steps along the age boundary alone.
             settings = Settings(age=settings.age, sliders=settings.sliders)
         references[group] = editor.edit(adult, settings, recipe.edits)
@@ -114,7 +117,7 @@ def _references(editor: Editor, recipe: Recipe, adult: Face, race: str) -> dict[
 def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latents: np.ndarray) -> anomalies.Verdict:
     verdicts = []
     for (group, face), probes in zip(references.items(), latents, strict=True):
-        if recipe.edits == "solved":
+        if not recipe.is_published_method:
             score, flags = editor.verdict(references[ADULT], face, probes)
         else:
             score, flags = anomalies.map_verdict(editor.space.population, probes)
@@ -153,10 +156,31 @@ def planned_cell(folder: DataSetFolder, subject: str) -> Cell:
     return Cell(candidate.race, candidate.gender)
 
 
-def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray) -> dict[str, Any]:
-    original = editor.original(seed, recipe.truncation)
-    original_race = str(describe(original.shot.attributes)["race"][0])
-    candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, filtered_as(original, cell), 0.0, [])
+def seed_face(editor: Editor, recipe: Recipe, seed: int) -> Face:
+    return editor.face_at(seed_latents(editor, recipe, [seed])[0])
+
+
+def screened_face(editor: Editor, recipe: Recipe, seed: int, cell: Cell) -> tuple[Face, str]:
+    """The seed's person facing the camera, as in calibration, and why they cannot be of the cell, if they cannot."""
+    face = editor.face_at(predicted_edit(editor.space, seed_latents(editor, recipe, [seed])[0], NEUTRAL))
+    if reason := filtered_as(face, cell):
+        return face, reason
+    if not (distinctiveness := editor.space.distinctiveness):
+        return face, ""
+    if race_of(face.shot.attributes) != cell.race:
+        return face, OTHER_RACE
+    return face, TYPICAL if distinctiveness.is_typical(face.embedding, *cell) else ""
+
+
+def _evaluate(
+    editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray, is_added: bool
+) -> dict[str, Any]:
+    if is_added or recipe.is_published_method:
+        filtered = filtered_as(original := seed_face(editor, recipe, seed), cell)
+    else:
+        original, filtered = screened_face(editor, recipe, seed, cell)
+    original_race = race_of(original.shot.attributes)
+    candidate = Candidate(subject_name(seed), seed, *cell, original_race, 0.0, filtered, 0.0, [])
     if candidate.filtered:
         return as_stored(candidate)
 
@@ -165,7 +189,7 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
     candidate = dataclasses.replace(candidate, race_shift=round(float(editor.space.population.length(moved)), 3))
     if age_of(adult.shot.attributes) < ADULT_AGE:
         candidate = dataclasses.replace(candidate, filtered="too_young")
-    elif is_duplicate(adult.embedding, adults):
+    elif is_duplicate(adult.embedding, adults, recipe):
         return as_stored(dataclasses.replace(candidate, filtered=DUPLICATE), embedding=adult.embedding)
 
     references = _references(editor, recipe, adult, cell.race)
@@ -181,17 +205,18 @@ def _evaluate(editor: Editor, recipe: Recipe, seed: int, cell: Cell, adults: np.
 
 
 def evaluate(
-    workers: Workers, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray, saved: Path
+    workers: Workers, recipe: Recipe, seed: int, cell: Cell, adults: np.ndarray, saved: Path, is_added: bool = False
 ) -> tuple[Candidate, dict[str, np.ndarray]]:
     """The candidate, and unless it was filtered its `latents` [age groups, pictures, 512], its
     adult's `embedding` and a JPEG `strip` of its references. Worked out once, and kept in `saved`.
 
     One that duplicates any of `adults`, the embeddings of those already kept, is taken no further.
+    One that a person added may be of any race, and however typical.
     """
-    arrays = cached_arrays(saved, lambda: workers.run(_evaluate, recipe, seed, cell, adults))
+    arrays = cached_arrays(saved, lambda: workers.run(_evaluate, recipe, seed, cell, adults, is_added))
     candidate = _from_stored(arrays.pop("candidate"), recipe.age_groups)
-    if candidate.filtered == DUPLICATE and not is_duplicate(arrays["embedding"], adults):
+    if candidate.filtered == DUPLICATE and not is_duplicate(arrays["embedding"], adults, recipe):
         # A review has removed its twin.
         saved.unlink()
-        return evaluate(workers, recipe, seed, cell, adults, saved)
+        return evaluate(workers, recipe, seed, cell, adults, saved, is_added)
     return candidate, arrays

@@ -84,6 +84,7 @@ def card_text(folder: DataSetFolder, layout: str | None = None) -> str:
         recipe=folder.recipe,
         generator=folder.generator_name,
         is_default=folder.generator_name == DEFAULT_GENERATOR,
+        calibrated_by=folder.calibrated_by,
         balance=balance_note(folder.recipe),
         reviewed=any(review_in_export(folder, folder.reviews.current()).values()),
         references=_references(metadata),

@@ -82,6 +82,11 @@ class DataSetFolder(OutputFolder):
         return locked(self.path, "build or benchmark")
 
     @property
+    def calibrated_by(self) -> dict[str, str]:
+        """The recognisers that helped to make its people as varied as real ones: their names, by hash."""
+        return self.manifest.get("calibrated_by", {})
+
+    @property
     def generator_name(self) -> str:
         return self.manifest["generator"]
 

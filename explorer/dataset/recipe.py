@@ -11,12 +11,13 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from explorer.core.errors import ExplorerError, check_choice, suggestion
-from explorer.core.files import check_format
+from explorer.core.files import check_format, user_path
 from explorer.core.groups import ADULT, AGE_GROUPS, RACES, age_span
 from explorer.core.text import read_text
 from explorer.dataset.variations import LEAST_SLIDE, REFERENCE, VARIATION_SETS, Variation
-from explorer.editing.settings import TRUNCATION, Method, Settings
+from explorer.editing.settings import Method, Settings
 from explorer.editing.sliders import Slider, load_slider
+from explorer.editing.space import TRUNCATION
 from explorer.models.generators.config import LARGEST_SEED, LARGEST_SIZE, SMALLEST_SIZE
 
 FORMAT = 1
@@ -136,6 +137,10 @@ class Recipe(BaseModel):
                 )
 
     @property
+    def is_published_method(self) -> bool:
+        return self.edits != "solved"
+
+    @property
     def pictures(self) -> dict[str, Variation]:
         """The reference, then the probes."""
         return {REFERENCE: Variation(), **self.variations}
@@ -158,7 +163,7 @@ class Recipe(BaseModel):
 
 def load_recipe(source: str | Path) -> Recipe:
     """From a TOML file, or by a preset's name."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     if not path.is_file():
         if str(source) in PRESETS:
             return Recipe(**PRESETS[str(source)])
@@ -174,6 +179,6 @@ def load_recipe(source: str | Path) -> Recipe:
     check_format(path, fields.pop("format", FORMAT), FORMAT)
     if isinstance(sliders := fields.get("sliders"), list):
         fields["sliders"] = [
-            load_slider(path.parent / Path(each).expanduser()) if isinstance(each, str) else each for each in sliders
+            load_slider(path.parent / user_path(each)) if isinstance(each, str) else each for each in sliders
         ]
     return Recipe(**fields)

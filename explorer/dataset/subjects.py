@@ -10,11 +10,14 @@ from explorer.dataset.folder import DataSetFolder
 
 COLUMNS = ["subject", "seed", "race", "gender", "original_race", "race_shift", "anomaly_score", "reasons", "status"]
 KEPT, ANOMALY, DUPLICATE, REJECTED, SURPLUS = "kept", "anomaly", "duplicate", "rejected", "surplus"
+OTHER_RACE, TYPICAL = "other_race", "typical"
 STATUS_NAMES = {
     "too_young": "Under 20",
     "other_gender": "Other gender",
+    OTHER_RACE: "Other race",
     "covered": "Covered or cluttered",
     "low_quality": "Low quality",
+    TYPICAL: "Too typical",
     ANOMALY: "Anomaly",
     DUPLICATE: "Duplicate",
     REJECTED: "Rejected",

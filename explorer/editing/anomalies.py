@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.core.groups import RACES
 from explorer.editing.population import Population
 from explorer.editing.settings import Settings
 from explorer.editing.targets import gaps, misses
-from explorer.models.analysis.attributes import OCCLUSIONS, ROOT_AGE, occlusion, race_chances
+from explorer.models.analysis.attributes import OCCLUSIONS, ROOT_AGE, occlusion, race_of
 
 OCCLUSION_WORDS = {
     "glasses": "glasses",
@@ -17,8 +16,8 @@ OCCLUSION_WORDS = {
     "fringe": "hair over the eyes",
     "bystander": "a bystander",
 }
-LONGEST_MOVE = 6.5
-MOST_REMOTE = 1.05
+LONGEST_MOVE = 7.2
+MOST_REMOTE = 1.2
 LOWEST_QUALITY = 0.0005
 LOWEST_SIMILARITY = 0.3
 LOSS_A_ROOT_YEAR = 0.1
@@ -90,7 +89,7 @@ def occlusion_verdict(start_attributes: np.ndarray, attributes: np.ndarray) -> V
 
 def identity_verdict(start_attributes: np.ndarray, settings: Settings, similarity: float) -> Verdict:
     """`similarity` is to the face that the edit began from. Years excuse some loss, and a new race all."""
-    if settings.changes_race and settings.race != RACES[race_chances(start_attributes).argmax()]:
+    if settings.changes_race and settings.race != race_of(start_attributes):
         return Verdict(0, [])
     aged = 0 if settings.age is None else abs(np.sqrt(settings.age) - float(start_attributes[ROOT_AGE]))
     lowest = LOWEST_SIMILARITY - LOSS_A_ROOT_YEAR * aged

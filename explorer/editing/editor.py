@@ -1,14 +1,16 @@
 """Takes a seed and settings to a face. The sliders, `face` and `build` all come through here."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from explorer.core.errors import ExplorerError
-from explorer.core.files import sha256
+from explorer.core.files import sha256, user_path
 from explorer.editing import anomalies
-from explorer.editing.settings import TRUNCATION, Method, Settings
+from explorer.editing.screening import people_of
+from explorer.editing.settings import Method, Settings
 from explorer.editing.solver import Walk
 from explorer.editing.space import CARD, load_space
 from explorer.editing.straight import straight_path
@@ -59,7 +61,7 @@ class Editor:
     ) -> None:
         self.generator = load_generator(generator, parallel, precision, exact, device)
         self.analyzer, self.quality = FaceAnalyzer(self.generator), Quality(parallel)
-        named = Path(boundaries).expanduser().absolute() if boundaries else None
+        named = user_path(boundaries).absolute() if boundaries else None
         self.config = GeneratorConfig(self.generator.source, named and str(named), self.generator.device)
         self.boundaries = named or self._own_boundaries()
         self.space = load_space(self.boundaries, self.generator.name, self.generator.sha256)
@@ -82,8 +84,14 @@ class Editor:
     def _face(self, path: list[np.ndarray], shot: AnalyzedImage, settings: Settings) -> Face:
         return Face(path, shot, settings, *self.quality.assess(shot.crop))
 
-    def original(self, seed: int, truncation: float = TRUNCATION) -> Face:
-        return self.face_at(self.space.population.truncate(self.generator.latents([seed])[0], truncation))
+    def latents(self, seeds: Iterable[int], truncation: float | None = None) -> np.ndarray:
+        """Of the seeds' people. With a `truncation`, the faces are only truncated, as other StyleGAN code does."""
+        if truncation is None:
+            return people_of(self.space, self.generator, seeds)
+        return self.space.population.truncate(self.generator.latents(seeds), truncation)
+
+    def original(self, seed: int, truncation: float | None = None) -> Face:
+        return self.face_at(self.latents([seed], truncation)[0])
 
     def face_at(self, w: np.ndarray) -> Face:
         return self._face([w], self.analyzer.render(w), Settings())

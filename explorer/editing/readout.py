@@ -10,7 +10,7 @@ from safetensors import numpy as safetensors
 from explorer.core.errors import ExplorerError
 from explorer.core.files import write_file
 
-FILE = "readout.safetensors"
+READOUT = "readout.safetensors"
 
 
 class Readout(NamedTuple):
@@ -23,7 +23,7 @@ class Readout(NamedTuple):
     def save(self, folder: Path, models: str) -> None:
         """`models` names the generator and the encoder that it joins."""
         arrays = {name: np.ascontiguousarray(values, np.float16) for name, values in self._asdict().items()}
-        write_file(folder / FILE, safetensors.save(arrays, {"models": models}))
+        write_file(folder / READOUT, safetensors.save(arrays, {"models": models}))
 
 
 def fit_readout(codes: np.ndarray, latents: np.ndarray) -> Readout:
@@ -35,7 +35,7 @@ def fit_readout(codes: np.ndarray, latents: np.ndarray) -> Readout:
 
 def load_readout(folder: Path, models: str) -> Readout:
     try:
-        with safe_open(folder / FILE, "np") as file:
+        with safe_open(folder / READOUT, "np") as file:
             if file.metadata() == {"models": models}:
                 return Readout(*(file.get_tensor(name).astype(np.float32) for name in Readout._fields))
     except (FileNotFoundError, SafetensorError):

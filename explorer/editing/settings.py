@@ -9,7 +9,6 @@ from explorer.core.groups import RACES
 from explorer.editing.sliders import FURTHEST, Slider
 
 Method = Literal["solved", "conditioned", "straight"]
-TRUNCATION = 0.75
 
 
 class Range(NamedTuple):
@@ -74,3 +73,6 @@ class Settings:
     def is_empty(self) -> bool:
         """Sliders aside."""
         return not self.changes_race and not self.asked
+
+
+NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)

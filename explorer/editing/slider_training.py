@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from explorer.core.errors import ExplorerError, explained_os_errors
-from explorer.core.files import check_size, locked, write_table
+from explorer.core.files import check_size, locked, user_path, write_table
 from explorer.core.tables import LARGEST_LIST, find_header, numbers, read_parts, refuse_any
 from explorer.editing.editor import Editor
-from explorer.editing.settings import TRUNCATION
 from explorer.editing.sliders import Slider, check_name, import_npy, slider_for
 from explorer.models.generators.config import LARGEST_SEED
 
@@ -70,11 +69,11 @@ def is_enough(examples: pd.Series) -> bool:
 
 
 class SliderTrainer:
-    def __init__(self, editor: Editor, truncation: float = TRUNCATION) -> None:
+    def __init__(self, editor: Editor, truncation: float | None = None) -> None:
         self.editor, self._truncation = editor, truncation
 
     def latents(self, seeds: Iterable[int]) -> np.ndarray:
-        return self.editor.space.population.truncate(self.editor.generator.latents(seeds), self._truncation)
+        return self.editor.latents(seeds, self._truncation)
 
     @cached_property
     def _crowd(self) -> tuple[np.ndarray, np.ndarray]:
@@ -161,12 +160,12 @@ class MarkedSlider:
 
 @explained_os_errors()
 def make_slider(
-    editor: Editor, name: str, source: str | Path | Mapping[int, float], truncation: float = TRUNCATION
+    editor: Editor, name: str, source: str | Path | Mapping[int, float], truncation: float | None = None
 ) -> Slider:
     """From scores by seed, a CSV file of them, or a `.npy` boundary. Higher scores lie towards positive amounts."""
     check_name(name)
     if isinstance(source, Mapping):
         return SliderTrainer(editor, truncation).slider(name, pd.Series(source, dtype=float))
-    if (path := Path(source).expanduser()).suffix.lower() == ".npy":
+    if (path := user_path(source)).suffix.lower() == ".npy":
         return import_npy(editor.space, name, path)
     return SliderTrainer(editor, truncation).slider(name, read_marks(path))

@@ -1,14 +1,15 @@
-"""Follows a curved path through W to a target reading."""
+"""Follows a curved path through W to target attributes."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from explorer.core.groups import RACES
+from explorer.editing.settings import Settings
 from explorer.editing.sliders import Slider
 from explorer.editing.space import LatentSpace
 from explorer.editing.straight import BOUNDARY_CHANNELS
-from explorer.editing.targets import Target
+from explorer.editing.targets import Target, target_for
 from explorer.models.analysis.attributes import ROOT_AGE
 
 # In standard deviations of the population. The regressor's slope holds for about one stride.
@@ -37,7 +38,7 @@ class Walk:
         )
         self._growth = space.growth
         self._held = np.array([slider.vectors[0] for slider in held], np.float32).reshape(-1, len(start))
-        # The walk's channels are the reading's, and then growth and the held boundaries, which need no picture.
+        # The walk's channels are the attributes, and then growth and the held boundaries, which need no picture.
         self._wanted = np.hstack([target.attributes, target.growth, self._held @ start])
         self._give = np.hstack([target.slack, target.growth_slack, [HELD_SLACK] * len(self._held)]) ** 2
         # The force already spent on each channel; remembering it keeps slack channels slack.
@@ -58,7 +59,7 @@ class Walk:
 
     def _trust(self) -> np.ndarray:
         """The share of each measured gap to close. A face falls from adult to child over a short
-        stretch, so age goes by the secant to the nearest reading on the target's other side."""
+        stretch, so age goes by the secant to the nearest estimate on the target's other side."""
         trust = np.full(len(self._force), TRUST if len(self._ages) > 1 else 1.0)
         *earlier, (predicted, measured) = self._ages
         wanted = self._wanted[ROOT_AGE]
@@ -69,7 +70,7 @@ class Walk:
         return trust
 
     def advance(self, attributes: np.ndarray) -> np.ndarray:
-        """Walk on from the path's end, whose measured reading is given, and return the new end."""
+        """Walk on from the path's end, whose measured attributes are given, and return the new end."""
         w, give = self.path[-1], self._give
         predicted = self._predict(w)
         self._ages.append((predicted[ROOT_AGE], attributes[ROOT_AGE]))
@@ -90,3 +91,9 @@ class Walk:
             self._length += stride
             self.path.append(w)
         return w
+
+
+def predicted_edit(space: LatentSpace, w: np.ndarray, settings: Settings) -> np.ndarray:
+    """The end of an edit for which no picture at all is rendered."""
+    attributes = space.regressor(w)
+    return Walk(space, w, target_for(space, w, attributes, settings)).advance(attributes)

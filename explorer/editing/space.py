@@ -11,15 +11,18 @@ from safetensors import numpy as safetensors
 
 from explorer.core.errors import ExplorerError
 from explorer.core.files import read_versioned_json, write_file, write_versioned_json
-from explorer.editing.attribute_regressor import AttributeRegressor
 from explorer.editing.boundaries import Boundary
+from explorer.editing.distinctiveness import Distinctiveness
 from explorer.editing.growth import GrowthAxis
 from explorer.editing.population import Population
+from explorer.editing.shallow_network import ShallowNetwork
 
-FORMAT = 1
+FORMAT = 2
 CARD, ARRAYS = "boundaries.json", "arrays.safetensors"
 # As the format names them.
 REGRESSOR, TYPICAL = "probe", "typical_readings"
+CALIBRATED: dict[str, Any] = {"spreading": ShallowNetwork, "distinctiveness": Distinctiveness}
+TRUNCATION = 0.75
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,29 @@ class LatentSpace:
     generator_sha256: str
     boundaries: dict[str, Boundary]
     population: Population
-    regressor: AttributeRegressor
+    regressor: ShallowNetwork
+    """Predicts the attributes."""
     growth: GrowthAxis
     typical_attributes: np.ndarray
-    """[races, channels]: the mean reading of faces that clearly belong to each race."""
+    """[races, channels]: the mean attributes of faces that clearly belong to each race."""
     training: dict[str, Any]
+    spreading: ShallowNetwork | None = None
+    """Truncation cleans a picture, but makes everyone alike. This gives the move that parts a face from strangers."""
+    distinctiveness: Distinctiveness | None = None
+    noise_shifts: np.ndarray | None = None
+    """[cells, noise size]: where each cell's own seeds are drawn. Boundaries of format 1 lack these last three."""
+
+    def people(self, latents: np.ndarray, truncation: float = TRUNCATION) -> np.ndarray:
+        """Truncates and spreads the latents."""
+        return self.population.truncate(latents, truncation) + (self.spreading(latents) if self.spreading else 0)
 
     def save(self, folder: Path) -> None:
         arrays = {f"normal.{name}": boundary.normal for name, boundary in self.boundaries.items()}
         arrays[TYPICAL] = self.typical_attributes
+        if self.noise_shifts is not None:
+            arrays["noise_shifts"] = self.noise_shifts
         parts: dict[str, Any] = {"population": self.population, REGRESSOR: self.regressor, "growth": self.growth}
+        parts |= {name: part for name in CALIBRATED if (part := getattr(self, name))}
         for part, fitted in parts.items():
             arrays |= {f"{part}.{name}": value for name, value in dataclasses.asdict(fitted).items()}
         content = safetensors.save({name: np.ascontiguousarray(value) for name, value in arrays.items()})
@@ -81,8 +97,10 @@ def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpa
         generator_sha256,
         {name: Boundary(normal, **card["boundaries"][name]) for name, normal in sorted(fields("normal").items())},
         Population(**fields("population")),
-        AttributeRegressor(**fields(REGRESSOR)),
+        ShallowNetwork(**fields(REGRESSOR)),
         GrowthAxis(**fields("growth")),
         arrays[TYPICAL],
         card["training"],
+        noise_shifts=arrays.get("noise_shifts"),
+        **{name: kind(**fields(name)) for name, kind in CALIBRATED.items() if fields(name)},
     )

@@ -38,7 +38,7 @@ def straight_path(
     settings: Settings,
     conditioned: bool,
 ) -> list[np.ndarray]:
-    """A point after each setting. `change` is the target reading less the measured one."""
+    """A point after each setting. `change` is the target attributes less the measured ones."""
     steps = {
         "age": settings.age,
         "yaw": settings.yaw,

@@ -1,4 +1,4 @@
-"""Turns settings into the reading that the edited face should give, and names what it missed."""
+"""Turns settings into the attributes that the edited face should have, and names what it missed."""
 
 from typing import NamedTuple
 
@@ -40,11 +40,12 @@ LOOSE_SKIN = 2.0
 # The slack that suits holding a race or sadness would stop a request for it halfway. A firmer
 # request than this spoils the face.
 FIRMER = 0.37
-CLEARLY_OF_RACE = 0.97
+# A face that is of the race already is only made a little clearer: a longer way would make such faces alike.
+CLEARLY_OF_RACE, CLEAR_ENOUGH = 0.97, 0.6
 # The generator learnt from so few Indian faces that even its clearest are ambiguous, so the edit is firm
 # and goes past them. Middle Eastern ones are as rare, but pushed so they become look-alike caricatures.
 PUSHED_RACE, PAST_TYPICAL = "indian", 1.15
-# Small children show little gender. Holding an adult's gender reading would give them adult cues.
+# Small children show little gender. Holding an adult's gender estimate would give them adult cues.
 # The cap is lower for boys, who would otherwise keep their stubble.
 MALE_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
 FEMALE_CAP_BY_AGE = ((1, 5, 9, 14, 24), (2.0, 3.5, 4.8, 7.0, 12.0))
@@ -61,14 +62,15 @@ class Target(NamedTuple):
 
 
 def _towards_race(start: np.ndarray, typical: np.ndarray, race: int, furthest: float) -> float:
-    """The least share of the way to a typical reading at which a face is clearly of the race."""
+    """The least share of the way to its typical attributes at which a face is clearly of the race."""
     shares = np.linspace(0, furthest, 101)
     chances = race_chances(start + shares[:, None] * (typical - start))[:, race]
-    return float(shares[np.argmax(chances >= min(CLEARLY_OF_RACE, chances[-1]))])
+    enough = CLEAR_ENOUGH if race_chances(start).argmax() == race else CLEARLY_OF_RACE
+    return float(shares[np.argmax(chances >= min(enough, chances[-1]))])
 
 
 def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: Settings) -> Target:
-    """What was asked for, and everything else as it was. `start` is the reading of `w`."""
+    """What was asked for, and everything else as it was. `start` has the attributes of `w`."""
     attributes, slack = start.astype(np.float64), np.array([SLACK[name] for name in CHANNELS])
     if settings.age is not None:
         attributes[ROOT_AGE] = np.sqrt(settings.age)
@@ -96,7 +98,7 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
 
 
 def measured(attributes: np.ndarray) -> dict[str, float]:
-    """A reading in the units of the numeric settings."""
+    """The attributes in the units of the numeric settings."""
     values = {"age": age_of(attributes), "yaw": attributes[YAW], "pitch": attributes[PITCH]}
     values |= {"smile": smile_of(attributes), "light": attributes[LIGHT]}
     return {name: float(value) for name, value in values.items()}

@@ -3,7 +3,7 @@
 from explorer.core.errors import ExplorerError
 from explorer.core.groups import display_name
 from explorer.dataset.balancing import Cell, quotas
-from explorer.dataset.candidates import filtered_as, subject_name
+from explorer.dataset.candidates import filtered_as, seed_face, subject_name
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.subjects import STATUS_NAMES
 from explorer.editing.editor import Editor
@@ -12,7 +12,7 @@ from explorer.models.analysis.attributes import describe
 
 def add_subject(folder: DataSetFolder, editor: Editor, seed: int, race: str | None) -> Cell:
     """With no race, the one that the seed reads as. The next plan checks it like any other candidate."""
-    original = editor.original(seed, folder.recipe.truncation)
+    original = seed_face(editor, folder.recipe, seed)
     attributes = describe(original.shot.attributes).iloc[0]
     cell, name = Cell(race or str(attributes.race), str(attributes.gender)), folder.path.name
     if not quotas(folder.recipe).get(cell):

@@ -85,10 +85,6 @@ class Review(NamedTuple):
     """The seed, race and gender of each face that was added by hand."""
 
     @property
-    def invited(self) -> list[list]:
-        return self.added
-
-    @property
     def decisions(self) -> dict[str, str]:
         """Where reviewers disagree, the subject is rejected."""
         made = {

@@ -45,6 +45,16 @@ def race_chances(attributes: np.ndarray) -> np.ndarray:
     return softmax(attributes[..., RACE], axis=-1)
 
 
+def race_of(attributes: np.ndarray) -> str:
+    return RACES[race_chances(attributes).argmax()]
+
+
+def cell_chances(attributes: np.ndarray) -> np.ndarray:
+    """In the order of `groups.CELLS`."""
+    genders = expit(attributes[..., MALE, None] * np.array([-1, 1], np.float32))
+    return (race_chances(attributes)[..., None] * genders[..., None, :]).reshape(*attributes.shape[:-1], -1)
+
+
 def occlusion(attributes: np.ndarray) -> np.ndarray:
     """For each occlusion: 0 on a typical face, and above 1 where it is there."""
     return attributes[..., OCCLUSION] / list(OCCLUSIONS.values())
@@ -59,7 +69,7 @@ def demographics_of(attributes: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def describe(attributes: np.ndarray) -> pd.DataFrame:
-    """A row for each reading."""
+    """A row for each face."""
     attributes = np.atleast_2d(attributes).astype(np.float64)
     return pd.DataFrame(
         demographics_of(attributes)

@@ -41,8 +41,8 @@ class Generator(ABC):
     def _paint(self, latents: np.ndarray, size: int) -> Iterable[np.ndarray]:
         """RGB bytes for each latent, at any size that suits `size`."""
 
-    def latents(self, seeds: Iterable[int]) -> np.ndarray:
-        """[N, latent size] untruncated latents; z is drawn as in NVIDIA's StyleGAN code."""
+    def noise(self, seeds: Iterable[int]) -> np.ndarray:
+        """The mapping network's input z, drawn as in NVIDIA's StyleGAN code."""
         state = np.random.RandomState()
         noise = []
         for seed in seeds:
@@ -51,8 +51,14 @@ class Generator(ABC):
             state.seed(seed)
             noise.append(state.randn(self._mapping[0][0].shape[1]))
         # Doubles, so that a seed's latent does not depend on what it is batched with.
-        x = np.reshape(noise, (-1, self._mapping[0][0].shape[1]))
-        x /= np.sqrt(np.mean(x**2, axis=1, keepdims=True) + 1e-8)
+        return np.reshape(noise, (-1, self._mapping[0][0].shape[1]))
+
+    def latents(self, seeds: Iterable[int]) -> np.ndarray:
+        """[N, latent size], untruncated."""
+        return self.mapped(self.noise(seeds))
+
+    def mapped(self, noise: np.ndarray) -> np.ndarray:
+        x = noise / np.sqrt(np.mean(noise**2, axis=1, keepdims=True) + 1e-8)
         for weight, bias in self._mapping:
             x = x @ weight.T + bias
             x = np.maximum(x, 0.2 * x) * np.sqrt(2)

@@ -10,11 +10,11 @@ import numpy as np
 from explorer.core.files import sha256
 from explorer.core.groups import ADULT_AGE
 from explorer.editing import readout
-from explorer.editing.boundary_training import readout_models
 from explorer.editing.editor import Editor, Face
 from explorer.editing.settings import RANGES, Settings
 from explorer.editing.solver import Walk
 from explorer.editing.targets import target_for
+from explorer.editing.training.boundaries import readout_models
 from explorer.models import store
 from explorer.models.analysis.alignment import PORTRAIT_SIZE, network_input, portrait, similarity_transform, warp
 from explorer.models.analysis.analyzer import AnalyzedImage, FaceAnalyzer
@@ -61,7 +61,7 @@ class LatentAger:
         self._transfer = ResidualTransfer(generator.parallel, generator.precision)
         self.name = generator.name
         self.hashes = editor.model_hashes() | store.asset_hashes(ENCODER, RESIDUAL_TRANSFER)
-        self.hashes["readout"] = sha256(editor.boundaries / readout.FILE)
+        self.hashes["readout"] = sha256(editor.boundaries / readout.READOUT)
 
     def reconstruction(self, shot: AnalyzedImage) -> np.ndarray:
         """The encoder's latent, refined until its picture gives the photograph's code, and then its attributes."""

@@ -41,14 +41,17 @@ class Outcome(NamedTuple):
 
 
 class PortraitPipeline:
-    """With no `detector` the pictures are generated ones, which are portraits already."""
+    """With no `detector` the pictures are generated ones, which are portraits already.
+
+    With no `ager`, only those who have been aged are studied.
+    """
 
     def __init__(
         self,
         folder: StudyFolder,
         analyzer: FaceAnalyzer,
         detector: Detector | None,
-        ager: Ager,
+        ager: Ager | None,
         selected: tuple[int, int],
     ) -> None:
         self._folder, self._analyzer, self._detector, self._ager = folder, analyzer, detector, ager
@@ -65,6 +68,8 @@ class PortraitPipeline:
         return self._analyzer.measure(portrait(upright, landmarks)), content + mark
 
     def _age_and_save(self, entry: Entry, key: str, shot: AnalyzedImage, age: float) -> dict[str, Any]:
+        if self._ager is None:
+            raise ExplorerError(f"{entry.name} was not aged by the models that began this study. Use a new folder.")
         shots = [shot, *self._ager.at_ages(shot, age, [age, *AGES])]
         if any(age_of(each.attributes) < ADULT_AGE for each in shots[1:]):
             raise ExplorerError(f"{entry.name} would look under {ADULT_AGE} once edited.")

@@ -3,23 +3,24 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError
 from explorer.core.parallel import parallel_map
-from explorer.core.progress import Progress, tracked
+from explorer.core.progress import Progress
 from explorer.dataset.balancing import Cell, quotas
-from explorer.dataset.candidates import filtered_as, subject_name
+from explorer.dataset.candidates import screened_face, subject_name
+from explorer.dataset.plan import MOST_TRIES_A_PLACE
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.sampling import Sampler
 from explorer.editing.editor import Editor
 from explorer.editing.settings import Settings
 from explorer.photos.collection import Entry
 from explorer.photos.names import Label
+from explorer.studies.ageing.folder import ORIGINAL, StudyFolder
 
 SITTINGS = 3
-SCREENING = 100
-MOST_TRIES = 25
 
 
 def _sitting(editor: Editor, seed: int, settings: Settings) -> bytes:
@@ -28,17 +29,20 @@ def _sitting(editor: Editor, seed: int, settings: Settings) -> bytes:
 
 def synthetic_adults(editor: Editor, people: int, seed: int, ages: tuple[int, int], progress: Progress) -> list[Entry]:
     """Even across race and gender. Each sits for a few portraits, in another pose, mood and light."""
-    recipe = Recipe(subjects=people, seed=seed, screening=SCREENING)
+    recipe = Recipe(subjects=people, seed=seed)
     wanted = quotas(recipe)
     sampler, entries = Sampler(recipe, editor, list(wanted)), []
     places = [cell for cell, count in wanted.items() for _ in range(count)]
     chosen: list[tuple[int, Cell]] = []
-    for _ in tracked(range(MOST_TRIES), "Choosing adults", MOST_TRIES, progress):
+    for _ in range(MOST_TRIES_A_PLACE):
         drawn = [(sampler.next_seed(cell), cell) for cell in places]
-        faults = list(parallel_map(lambda each: filtered_as(editor.original(each[0]), each[1]), drawn))
+        faults = list(parallel_map(lambda each: screened_face(editor, recipe, *each)[1], drawn))
         chosen += [each for each, fault in zip(drawn, faults, strict=True) if not fault]
         places = [cell for (_, cell), fault in zip(drawn, faults, strict=True) if fault]
-    if places:
+        progress("Choosing adults", len(chosen), people)
+        if not places:
+            break
+    else:
         raise ExplorerError(f"The generator drew too few clear {places[0].gender} adults for {places[0].race}.")
     for person, cell in sorted(chosen):
         rng = np.random.default_rng(person)
@@ -49,3 +53,12 @@ def synthetic_adults(editor: Editor, people: int, seed: int, ages: tuple[int, in
             read = partial(_sitting, editor, person, settings)
             entries.append(Entry(f"{label.person}-{sitting}", read, label, cell.race))
     return entries
+
+
+def stored_adults(folder: StudyFolder, table: pd.DataFrame) -> list[Entry]:
+    """Those of a finished study, from their saved portraits. `table` has their rows of `photographs.csv`."""
+    rows = table[["file", "pictures", "person", "age", "gender", "race"]].itertuples(index=False)
+    return [
+        Entry(name, folder.picture(key, ORIGINAL).read_bytes, Label(person, int(age), gender), race)
+        for name, key, person, age, gender, race in rows
+    ]

@@ -27,6 +27,7 @@ from explorer.studies.ageing.results import evaluation_of, photographs_table
 
 SELECTED = (20, 30)
 NO_RATES = "There are no error rates: they need two people, and two photographs of one of them, in the chosen ages."
+ONLY_SCORED = "Other models made this study's pictures, so they were scored as they are, and nobody new was aged."
 
 
 class Study(NamedTuple):
@@ -91,11 +92,14 @@ def ageing(
         origin = source and source.resolve().name
         settings = {"photographs": origin, "synthetic": synthetic, "seed": seed, "ages": list(ages)}
         hashes = editor.model_hashes() | ager.hashes | {"detector": finder and finder.sha256, "ager": ager.name}
-        stack.enter_context(folder.begun(settings | hashes))
+        may_age = stack.enter_context(folder.begun(settings | hashes))
         records = records_of(systems) or folder.manifest.get("recognizers", [])
         folder.update_manifest(detector=finder and finder.source, recognizers=records)
-        entries = entries or sources.synthetic_adults(editor, synthetic or 0, seed, ages, progress)
-        pipeline = PortraitPipeline(folder, editor.analyzer, finder, ager, ages)
+        if synthetic and may_age:
+            entries = sources.synthetic_adults(editor, synthetic, seed, ages, progress)
+        elif synthetic:
+            entries = sources.stored_adults(folder, folder.aged_photographs())
+        pipeline = PortraitPipeline(folder, editor.analyzer, finder, ager if may_age else None, ages)
         studied = pipeline.study(entries, [each.source for each in systems])
         outcomes = list(tracked(studied, "Ageing", len(entries), progress))
         table = photographs_table(outcomes, ages)
@@ -103,6 +107,7 @@ def ageing(
         evaluate(evaluations, table, progress)
         headlines = {each.system: advise(each, tolerance) for each in evaluations if each.set_at}
         summary = [f"{system.name}: {text}" for system, text in headlines.items()] or [NO_RATES]
+        summary += [] if may_age else [ONLY_SCORED]
         results = Results(evaluations, CLAIMS if headlines else ())
         facts = {"summary": summary, "ages": ages, "ager": ager, "detector": finder and finder.name}
         write_report(folder, results, table, progress, headlines=headlines, **facts)

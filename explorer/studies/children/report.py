@@ -26,6 +26,10 @@ from explorer.studies.children.sections import sections
 THUMBNAIL, THUMBNAIL_QUALITY = 160, 85
 # A share of a group's subjects, above which the way they were chosen may sway its figures.
 NOTABLE = 0.1
+UNCALIBRATED = (
+    "These subjects were not calibrated on real adults. Good recognisers find such strangers far more alike than real "
+    "ones, so no threshold or false-match rate here carries over to photographs."
+)
 
 
 def selection_notes(candidates: pd.DataFrame) -> list[str]:
@@ -97,7 +101,8 @@ def write_report(
         results,
         sections(folder, results, pairs.cohort, pair_scores),
         progress,
-        notices=_unchanged_probes(folder.recipe),
+        notices=_unchanged_probes(folder.recipe) + ([] if folder.calibrated_by else [UNCALIBRATED]),
+        calibrated_by=folder.calibrated_by,
         headlines={system: _headline(results, system.name) for system in results.systems},
         recipe=folder.recipe,
         balance=balance_note(folder.recipe),

@@ -74,7 +74,7 @@ def _variations(results: Results, cohort: Cohort) -> Iterator[Item]:
 
 def _subjects(folder: DataSetFolder, results: Results, cohort: Cohort) -> Iterator[Item]:
     counts = {
-        "As drawn": sampled_counts(folder).groupby("race")["count"].sum(),
+        "Screened": sampled_counts(folder).groupby("race")["count"].sum(),
         "Balanced": cohort.subjects["race"].value_counts(),
     }
     races = pd.DataFrame(counts).fillna(0).astype(int)

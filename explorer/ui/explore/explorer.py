@@ -14,15 +14,16 @@ from explorer.dataset.balancing import quotas
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.sampling import Sampler
 from explorer.editing.editor import Editor
-from explorer.editing.settings import TRUNCATION, Method, Settings
+from explorer.editing.settings import Method, Settings
 from explorer.evaluation.metrics import Scores
 from explorer.models.analysis.analyzer import AnalyzedImage
-from explorer.models.recognition.recognizer import Recognizer
+from explorer.models.recognition.real_adults import real_adults
+from explorer.models.recognition.recognizer import Recognizer, built_in_sha256
 
-STRANGERS = Recipe(subjects=48, seed=2023, screening=100)
+STRANGERS = Recipe(subjects=48, seed=2023)
 THUMBNAIL = 128
 NEAREST = 4
-# The match threshold lets in this share of the strangers' pairs. So few pairs show nothing rarer.
+# The match threshold lets in this share of adult strangers: real ones where their scores are known, and else these.
 THRESHOLD_FMR = 0.01
 
 
@@ -54,12 +55,20 @@ class Explorer:
         self.stranger_embeddings = np.stack([recognizer.embed(crop) for crop in self._strangers["crops"]])
         scores = (self.stranger_embeddings @ self.stranger_embeddings.T)[np.triu_indices(len(self.stranger_seeds), 1)]
         self.threshold = float(Scores.of(scores[:0], scores).threshold_for(THRESHOLD_FMR))
+        self.is_threshold_real = recognizer.fingerprint == built_in_sha256() and bool(editor.space.spreading)
+        if self.is_threshold_real:
+            self.threshold = real_adults()["thresholds"][str(THRESHOLD_FMR)]
 
-    def _render_strangers(self) -> dict[str, list]:
-        """Adults, even across race and gender."""
+    def _stranger_seeds(self) -> list[int]:
+        """Adults, even across race and gender: those that calibration kept, where the boundaries have had one."""
+        if calibration := self.editor.space.training.get("calibration"):
+            return [seed for cell in calibration["cells"].values() for seed in cell["seeds"]]
         cells = quotas(STRANGERS)
         sampler = Sampler(STRANGERS, self.editor, list(cells))
-        seeds = [sampler.next_seed(cell) for cell, count in cells.items() for _ in range(count)]
+        return [sampler.next_seed(cell) for cell, count in cells.items() for _ in range(count)]
+
+    def _render_strangers(self) -> dict[str, list]:
+        seeds = self._stranger_seeds()
         shots = [face.shot for face in parallel_map(self.editor.original, seeds)]
         return {
             "seeds": seeds,
@@ -68,8 +77,7 @@ class Explorer:
         }
 
     def on_map(self, seeds: list[int]) -> np.ndarray:
-        population = self.editor.space.population
-        return population.on_map(population.truncate(self.editor.generator.latents(seeds), TRUNCATION))
+        return self.editor.space.population.on_map(self.editor.latents(seeds))
 
     def sketched(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
         """The predicted end of the edit, with no correction from its picture."""

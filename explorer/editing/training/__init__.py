@@ -1,0 +1,1 @@
+"""`train-boundaries`: prepares a generator for edits, from its own pictures alone."""
