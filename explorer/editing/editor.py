@@ -1,6 +1,7 @@
 """Takes a seed and settings to a face. The sliders, `face` and `build` all come through here."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +10,13 @@ import numpy as np
 from explorer.core.errors import ExplorerError
 from explorer.core.files import sha256, user_path
 from explorer.editing import anomalies
+from explorer.editing.race_shift import RaceShift
 from explorer.editing.screening import people_of
-from explorer.editing.settings import Method, Settings
+from explorer.editing.settings import RANGES, Method, Settings
 from explorer.editing.solver import Walk
 from explorer.editing.space import CARD, load_space
 from explorer.editing.straight import straight_path
-from explorer.editing.targets import misfit, misses, target_for
+from explorer.editing.targets import gaps, measured, misfit, misses, target_for
 from explorer.models import store
 from explorer.models.analysis.analyzer import ASSETS, AnalyzedImage, FaceAnalyzer
 from explorer.models.generators.config import DEFAULT_GENERATOR, GeneratorConfig
@@ -24,6 +26,8 @@ from explorer.models.generators.mobile_generator import EIGHT_BIT_RANGES
 from explorer.models.recognition.quality import Quality
 
 MOST_RENDERS = 5
+# From the third render on, one that leaves more than this share of the misfit ends the edit.
+STALLED = 0.8
 
 
 class Face(NamedTuple):
@@ -34,6 +38,8 @@ class Face(NamedTuple):
     quality: float
     embedding: np.ndarray
     """By the built-in recogniser. It checks edits and never steers them."""
+    race_shift: np.ndarray | float = 0
+    """The part of the path that went straight from one race's average to another's."""
 
     @property
     def latent(self) -> np.ndarray:
@@ -65,6 +71,7 @@ class Editor:
         self.config = GeneratorConfig(self.generator.source, named and str(named), self.generator.device)
         self.boundaries = named or self._own_boundaries()
         self.space = load_space(self.boundaries, self.generator.name, self.generator.sha256)
+        self._race_shift = RaceShift(self.space, self.generator)
 
     def _own_boundaries(self) -> Path:
         if self.generator.source == DEFAULT_GENERATOR:
@@ -113,21 +120,34 @@ class Editor:
         walk.advance(attributes)
         return walk.path
 
+    def _shifted(self, start: Face, settings: Settings, method: Method) -> tuple[np.ndarray | float, Settings]:
+        """Where there is one, the settings also ask back the age, pose and smile that it disturbs."""
+        if method != "solved" or not settings.changes_race:
+            return 0, settings
+        if (shift := self._race_shift.towards(settings.race, start.shot.attributes)) is None:
+            return 0, settings
+        had = measured(start.shot.attributes)
+        own: dict = {name: np.clip(had[name], *RANGES[name][:2]) for name in ("age", "yaw", "pitch", "smile")}
+        # The shift has gone any part of the way that was asked for.
+        amount = float(settings.race_amount == 1)
+        return np.float32(settings.race_amount) * shift, replace(settings, race_amount=amount, **own | settings.asked)
+
     def sketch(self, start: Face, settings: Settings, method: Method = "solved") -> list[np.ndarray]:
         """The edit's path as predicted, with nothing rendered."""
-        w, attributes = self._slid(start.latent, settings), start.shot.attributes
-        if not settings.slides:
+        shift, settings = self._shifted(start, settings, method)
+        w, attributes = self._slid(start.latent, settings) + shift, start.shot.attributes
+        if not (settings.slides or np.any(shift)):
             return self._path(w, attributes, settings, method)
         attributes = attributes + self.space.regressor(w) - self.space.regressor(start.latent)
         return [start.latent, *self._path(w, attributes, settings, method)]
 
     def edit(self, start: Face, settings: Settings, method: Method = "solved") -> Face:
         """A pure function of its arguments. A solved edit is corrected from its rendered picture."""
-        w = self._slid(start.latent, settings)
-        if not settings.slides:
+        shift, rest = self._shifted(start, settings, method)
+        if not (settings.slides or np.any(shift)):
             return self._edit(start, settings, method)
-        face = self._edit(self.face_at(w), settings, method)
-        return face._replace(path=[start.latent, *face.path])
+        face = self._edit(self.face_at(self._slid(start.latent, settings) + shift), rest, method)
+        return face._replace(path=[start.latent, *face.path], settings=settings, race_shift=shift)
 
     def _edit(self, start: Face, settings: Settings, method: Method) -> Face:
         if settings.is_empty:
@@ -145,7 +165,10 @@ class Editor:
             # A walk that has gone as far as it may would only draw the same picture again.
             shot = shot if w is before else self.analyzer.render(w)
             attempts.append((misfit(shot.attributes, settings, target), len(walk.path), shot))
-            if attempts[-1][0] <= 1:
+            *earlier, latest = (attempt[0] for attempt in attempts)
+            # Age is found by overshooting it, so a worse picture may still be a step towards it.
+            is_of_age = gaps(shot.attributes, settings).get("age", 0) <= 1
+            if latest <= 1 or (is_of_age and len(earlier) > 1 and latest > STALLED * min(earlier)):
                 break
         _, points, shot = min(attempts, key=lambda attempt: attempt[0])
         return self._face(walk.path[:points], shot, settings)
@@ -153,7 +176,10 @@ class Editor:
     def verdict(self, start: Face, face: Face, probes: np.ndarray | None = None) -> anomalies.Verdict:
         """With `probes`, those latents are checked in place of the face's own."""
         return anomalies.combined(
-            anomalies.latent_verdict(self.space.population, start.latent, face.latent if probes is None else probes),
+            # The generator draws well at both ends of a race shift, so only the rest of the move is held against it.
+            anomalies.latent_verdict(
+                self.space.population, start.latent + face.race_shift, face.latent if probes is None else probes
+            ),
             anomalies.picture_verdict(face.shot.attributes, face.settings, face.quality),
             # A slider may well be meant to add an occlusion.
             anomalies.occlusion_verdict(
