@@ -17,6 +17,7 @@ from explorer.evaluation.systems import EmbeddingFile, ScoreFile
 from explorer.models.recognition.function import Function
 from explorer.photos.measuring import compare, measure
 from explorer.studies.ageing.study import ageing
+from explorer.studies.children.gate import gate, scored
 from explorer.studies.children.study import benchmark, build, write_pairs
 
 __all__ = [
@@ -33,12 +34,14 @@ __all__ = [
     "build",
     "compare",
     "convert",
+    "gate",
     "leakage",
     "load_recipe",
     "load_slider",
     "make_slider",
     "measure",
     "plan",
+    "scored",
     "scores",
     "train_boundaries",
     "upgrade",

@@ -38,9 +38,9 @@ def _with_home(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for command in (
-    *(app.app, faces.face, studies.build, studies.benchmark, studies.pairs, data_sets.verify, data_sets.convert),
-    *(data_sets.upgrade, studies.ageing, photos.measure, photos.compare, photos.leakage, scores.scores),
-    *(faces.train_boundaries, faces.slider, faces.export_boundary, faces.download),
+    *(app.app, faces.face, studies.build, studies.benchmark, studies.gate, studies.pairs, data_sets.verify),
+    *(data_sets.convert, data_sets.upgrade, studies.ageing, photos.measure, photos.compare, photos.leakage),
+    *(scores.scores, faces.train_boundaries, faces.slider, faces.export_boundary, faces.download),
 ):
     cli.command()(_with_home(command))
 

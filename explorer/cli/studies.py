@@ -1,9 +1,10 @@
 """The commands that measure recognisers."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from explorer.cli.options import (
     Boundaries,
@@ -25,6 +26,21 @@ PairChoice = Annotated[
     str | None,
     Option("--pairs", help="The non-mated pairs: study, sparse or exhaustive. Default: as before, or study."),
 ]
+Thresholds = Annotated[
+    list[str] | None,
+    Option("--threshold", metavar="X", help="Your own threshold, or NAME=X for each system. Default: set on adults."),
+]
+REGRESSION_STATUS = 3
+
+
+def thresholds_of(given: list[str] | None) -> float | dict[str, float] | None:
+    try:
+        named = {name: float(value) for name, _, value in (each.rpartition("=") for each in given or ())}
+    except ValueError:
+        raise BadParameter("--threshold takes a number such as 0.35, or NAME=0.35.") from None
+    if len(named) < len(given or ()) or ("" in named and len(named) > 1):
+        raise BadParameter("Give one --threshold for all systems, or one NAME=X for each.")
+    return named.get("", named or None)
 
 
 def show_metrics(folder: Path, metrics: "pd.DataFrame") -> None:
@@ -92,6 +108,27 @@ def benchmark(
     systems: list = [*(recognizers or ()), *map(ScoreFile, scores or ()), *map(EmbeddingFile, embeddings or ())]
     systems += [ScoreFile(path, distances=True) for path in distances or ()]
     show_metrics(folder, study.benchmark(folder, systems, progress, pairs=pairs, write=write))
+
+
+def gate(
+    folder: DataSet,
+    old: Annotated[str, Argument(metavar="OLD", help="A model, embeddings or scores. NAME=FILE gives it a name.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The release to test against it.")],
+    tolerance: Annotated[float, Option(help="The rise in an error rate that is accepted, as a fraction.")] = 0.005,
+    threshold: Thresholds = None,
+    choice: PairChoice = None,
+    distances: Annotated[bool, Option("--distances", help="In the score files, lower means more alike.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with rates as fractions.")] = False,
+) -> None:
+    """Test whether a new release is worse for any group. Exits with 3 if it is."""
+    from explorer.evaluation.report.verdicts import gate_in_words
+    from explorer.studies.children.gate import gate as test
+
+    options: dict = {"tolerance": tolerance, "threshold": thresholds_of(threshold), "distances": distances}
+    found = test(folder, old, new, progress, pairs=choice, **options)
+    print(json.dumps(found, indent=2) if as_json else "\n".join(gate_in_words(found)))
+    if found["regressions"]:
+        raise Exit(REGRESSION_STATUS)
 
 
 def pairs(

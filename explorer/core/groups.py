@@ -25,12 +25,12 @@ COLOURS = dict(
 )
 
 
-def age_span(group: str) -> tuple[int, int]:
-    """The youngest and oldest age of a group, which its name spells out."""
+def age_span(group: str, least: int = 1) -> tuple[int, int]:
+    """The youngest and oldest age of a group, which its name spells out. Only photographs begin under 1."""
     if group == ADULT:
         return ADULT_AGE, 80
     match = re.fullmatch(r"age_([0-9]{2})_([0-9]{2})", group)
-    if not match or not 1 <= int(match[1]) < int(match[2]) <= 80:
+    if not match or not least <= int(match[1]) < int(match[2]) <= 80:
         raise ExplorerError(f"Unknown age group {group!r}. Write adult, or two ages from 01 to 80 as in age_04_07.")
     return int(match[1]), int(match[2])
 
@@ -45,5 +45,5 @@ def display_name(name: str) -> str:
     if name == ADULT:
         return f"{ADULT_AGE}+"
     if name.startswith("age_"):
-        return "{}–{}".format(*age_span(name))
+        return "{}–{}".format(*age_span(name, 0))
     return name.replace("_", " ").title()

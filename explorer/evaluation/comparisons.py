@@ -27,7 +27,7 @@ class Comparisons(NamedTuple):
     def scores(self) -> Scores:
         return Scores.of(self.mated, self.non_mated)
 
-    def _outcomes(self, scores: np.ndarray, owners: np.ndarray) -> Outcomes:
+    def _outcomes(self, scores: np.ndarray, owners: np.ndarray, pairs: int | None = None) -> Outcomes:
         def count(where: np.ndarray) -> np.ndarray:
             return np.bincount(owners.compress(where, axis=1).ravel(), minlength=self.subjects)
 
@@ -38,9 +38,10 @@ class Comparisons(NamedTuple):
             attempted - count(~is_scored),
             lambda: np.bincount(owners.ravel(), np.tile(np.where(is_scored, scores, 0), len(owners)), self.subjects),
             lambda threshold: count(is_scored & (scores < threshold) if is_mated else scores >= threshold),
-            None if is_mated else len(scores),
+            pairs,
         )
 
-    def counts(self) -> Counts:
+    def counts(self, pairs: int | None = None) -> Counts:
+        """The non-mated comparisons come from at most so many independent `pairs`."""
         mated = self._outcomes(self.mated, self.mated_subjects[None])
-        return Counts(mated, self._outcomes(self.non_mated, self.non_mated_subjects))
+        return Counts(mated, self._outcomes(self.non_mated, self.non_mated_subjects, pairs or len(self.non_mated)))

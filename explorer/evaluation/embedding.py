@@ -13,12 +13,15 @@ Face = tuple[np.ndarray, np.ndarray]
 
 
 def embed_faces(
-    recognizer: AnyRecognizer, faces: Iterable[Face], cache: Path | None = None, unit: bool = False
+    recognizer: AnyRecognizer, faces: Iterable[Face | None], cache: Path | None = None, unit: bool = False
 ) -> np.ndarray:
-    """[faces, size], with a size of 1 if every face fails. `faces` is not read if they are in the `cache`."""
+    """[faces, size], with a size of 1 if every face fails. None is one that was not found.
+
+    `faces` is not read if they are in the `cache`.
+    """
 
     def embed_all() -> dict[str, np.ndarray]:
-        found = [recognizer.features_of(*face) for face in faces]
+        found = [face and recognizer.features_of(*face) for face in faces]
         rows = [np.zeros(1, np.float32) if row is None else row / np.linalg.norm(row) if unit else row for row in found]
         return {"embeddings": np.stack(np.broadcast_arrays(*rows))}
 

@@ -9,7 +9,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,18 +146,28 @@ def _steepness(scores: Scores, fmr: float) -> float:
     return float((stricter - laxer) / (2 * fmr * math.log(SLOPE_SPAN))) if fmr else 0.0
 
 
+def target_threshold(scores: Scores, target_fmr: str) -> float | None:
+    """None where the scores are too few to support the target."""
+    is_supported = scores.non_mated.count >= comparisons_needed(target_fmr)
+    return float(scores.threshold_for(Fraction(target_fmr))) if is_supported else None
+
+
+def point_at(scores: Scores, target_fmr: str, threshold: float) -> OperatingPoint:
+    fmr, fnmr = float(target_fmr), float(scores.fnmr(threshold))
+    return OperatingPoint(fnmr, threshold, 1, _steepness(scores, fmr), fmr, scores.mated, scores.non_mated.mean)
+
+
 def _points(scores: Scores) -> dict[str, OperatingPoint]:
     if not scores.has_both:
         return {}
     threshold = scores.equal_error_threshold()
     fmr, fnmr = float(scores.fmr(threshold)), float(scores.fnmr(threshold))
     slope = _steepness(scores, fmr)
-    point = partial(OperatingPoint, mated=scores.mated, non_mated_mean=scores.non_mated.mean)
-    points = {EER: point((fmr + fnmr) / 2, threshold, 1 / (1 + slope), slope / (1 + slope), None)}
+    weights = 1 / (1 + slope), slope / (1 + slope)
+    points = {EER: OperatingPoint((fmr + fnmr) / 2, threshold, *weights, None, scores.mated, scores.non_mated.mean)}
     for name, target in FNMRS.items():
-        if scores.non_mated.count >= comparisons_needed(target):
-            threshold, fmr = float(scores.threshold_for(Fraction(target))), float(target)
-            points[name] = point(float(scores.fnmr(threshold)), threshold, 1, _steepness(scores, fmr), fmr)
+        if (at := target_threshold(scores, target)) is not None:
+            points[name] = point_at(scores, target, at)
     return points
 
 
@@ -193,4 +203,5 @@ def det_points(scores: Scores) -> dict[str, np.ndarray]:
     levels, scored = np.concatenate([[0], np.geomspace(1e-8, 1, DET_LEVELS)]), scores.scored
     # For each level of one rate, the best other rate that goes with it.
     thresholds = np.union1d(scored.threshold_for(levels), scored.mated.at_rank(np.floor(levels * scored.mated.count)))
-    return scores.rates(thresholds[thresholds > -np.inf])
+    thresholds = thresholds[thresholds > -np.inf]
+    return scores.rates(thresholds) | {"threshold": thresholds}

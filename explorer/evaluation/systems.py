@@ -22,12 +22,20 @@ class Scorer(Protocol):
     """Every score that it tells apart, rising from `FAILED`."""
     failed: np.ndarray
     """Whether the system failed on each picture."""
+    can_search: bool
+    """Whether it scores every probe against every reference."""
 
     def scores(self, enrol: np.ndarray, probe: np.ndarray) -> np.ndarray:
         """[places, rows, columns] for pictures [places, rows] and [places, columns]."""
 
     def levels(self, scores: np.ndarray) -> np.ndarray:
         """Their places in `values`."""
+
+    def templates(self, references: np.ndarray) -> Any:
+        """What another age's scorer needs of these pictures, one for each subject."""
+
+    def across(self, templates: Any, probes: np.ndarray) -> np.ndarray | None:
+        """The scores of `probes` [subjects, probes] against their own subjects' templates, if it has them."""
 
 
 AtAge = Callable[[int], Scorer]
@@ -39,6 +47,7 @@ class ScoreFile:
 
     path: str | Path
     distances: bool = False
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ class EmbeddingFile:
     """A system's embedding of each picture."""
 
     path: str | Path
+    name: str = ""
 
 
 @dataclass(eq=False)
@@ -63,6 +73,10 @@ class System:
     warnings: list[str] = field(default_factory=list)
     quality: np.ndarray | None = None
     """Its own, for each picture."""
+    threshold: float | None = None
+    """The user's own, as a similarity."""
+    finds_faces: bool = True
+    """Whether it takes whole pictures, so that no detector of ours is involved."""
 
 
 def unit_length(embeddings: np.ndarray) -> np.ndarray:
@@ -83,6 +97,7 @@ def pair_cosines(enrolled: np.ndarray, probes: np.ndarray, pairs: np.ndarray) ->
 
 class Cosines:
     values = np.concatenate([[FAILED], np.arange(-STEPS, STEPS + 1) / STEPS])
+    can_search = True
 
     def __init__(self, embeddings: np.ndarray) -> None:
         self._embeddings = unit_length(embeddings)
@@ -93,6 +108,14 @@ class Cosines:
         scores[self.failed[enrol]] = FAILED
         scores.transpose(0, 2, 1)[self.failed[probe]] = FAILED
         return scores
+
+    def templates(self, references: np.ndarray) -> np.ndarray:
+        return self._embeddings[references]
+
+    def across(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        scores = np.stack([np.vecdot(templates, self._embeddings[column]) for column in probes.T], axis=1)
+        scores[self.failed[probes] | ~templates.any(axis=1, keepdims=True)] = FAILED
+        return self.values[self.levels(scores)]
 
     def levels(self, scores: np.ndarray) -> np.ndarray:
         levels = scores * np.float32(STEPS)

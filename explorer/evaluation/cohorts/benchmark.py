@@ -1,7 +1,6 @@
 """Evaluates systems on a cohort, one age at a time."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -11,32 +10,47 @@ from explorer.core.groups import ADULT, POOLED
 from explorer.core.progress import Progress, tracked
 from explorer.evaluation.cohorts import examples
 from explorer.evaluation.cohorts.correlations import PairCorrelations
-from explorer.evaluation.cohorts.counting import BySubject, as_scores, count_by_score, count_by_subject
+from explorer.evaluation.cohorts.counting import (
+    BySubject,
+    as_scores,
+    count_by_score,
+    count_by_subject,
+    mated_across,
+    mated_outcomes,
+)
 from explorer.evaluation.cohorts.pairs import Pairs
-from explorer.evaluation.differences import add_differences
-from explorer.evaluation.estimates import Evaluation, share_operating_point
-from explorer.evaluation.fairness import fairness
+from explorer.evaluation.cross_age import CrossAge
+from explorer.evaluation.deployment import GroupedEvaluation, compare_systems
+from explorer.evaluation.estimates import share_operating_point
 from explorer.evaluation.groups import Group, Subset
 from explorer.evaluation.intervals import columns
-from explorer.evaluation.metrics import FNMRS, subjects_needed, with_failures
+from explorer.evaluation.regressions import Verdict, compare
+from explorer.evaluation.search import GALLERY_SIZES, Galleries, galleries, pooled_galleries
 from explorer.evaluation.systems import AtAge, System
 
 
-class CohortEvaluation(Evaluation):
+class CohortEvaluation(GroupedEvaluation):
     def __init__(self, system: System, at_age: AtAge, pairs: Pairs, progress: Progress) -> None:
         super().__init__(system)
-        self._at_age, self._pairs, self._cohort, self._progress = at_age, pairs, pairs.cohort, progress
+        self.at_age, self.pairs, self._cohort, self._progress = at_age, pairs, pairs.cohort, progress
         self.correlations = PairCorrelations(pairs)
+        self._pictured: list[examples.Example] = []
+        self._drift: np.ndarray | float = 0
 
     def _ages(self, stage: str) -> Iterator[tuple[int, str]]:
         ages = self._cohort.ages
         return tracked(enumerate(ages), f"{stage} {self.system.name}", len(ages), self._progress)
 
+    def set_on_adults(self) -> None:
+        """For those who need no whole report."""
+        scorer = self.at_age(self._cohort.ages.index(ADULT))
+        self.set_thresholds(as_scores(scorer.values, count_by_score(self.pairs, scorer)[0]))
+
     def count_by_score(self) -> None:
         pooled: Any = 0
         for index, age in self._ages("Scoring with"):
-            scorer = self._at_age(index)
-            values, counts = scorer.values, count_by_score(self._pairs, scorer)
+            scorer = self.at_age(index)
+            values, counts = scorer.values, count_by_score(self.pairs, scorer)
             self.correlations.add(age, scorer)
             del scorer
             if age == ADULT:
@@ -56,75 +70,100 @@ class CohortEvaluation(Evaluation):
             self.describe(group, scores)
             self.add_curves(group, scores)
 
-    def count_by_subject(self) -> None:
-        pooled, pictured = None, list[examples.Example]()
+    def counted(self, thresholds: Callable[[str], Collection[float]]) -> Iterator[tuple[str, BySubject]]:
+        """Each age, adults first, at its `thresholds`; and then all ages, at those that they share."""
+        pooled, self._pictured = None, []
         for index, age in self._ages("Intervals for"):
-            of_age = (points for group, points in self.points.items() if group.age_group in (age, POOLED))
-            thresholds = {point.threshold for points in of_age for point in points.values()}
-            thresholds.update(self.thresholds.values())
-            counts, closest = count_by_subject(self._pairs, self._at_age(index), thresholds)
-            self._measure_age(age, counts)
-            alike = examples.highest_non_mated(self._cohort, index, closest)
-            pictured += [*alike, *examples.lowest_mated(self._cohort, index, counts.mated[:, 0])]
+            counts, closest = count_by_subject(self.pairs, self.at_age(index), set(thresholds(age)))
+            self._pictured += examples.highest_non_mated(self._cohort, index, closest)
+            self._pictured += examples.lowest_mated(self._cohort, index, counts.mated[:, 0])
             pooled = counts if pooled is None else pooled + counts
+            yield age, counts
         assert pooled is not None
-        self._measure_age(POOLED, pooled)
+        yield POOLED, pooled
+
+    def add_rates(self, age: str, counts: BySubject) -> None:
+        """Of every cell too."""
+        if age == ADULT:
+            self._drift = self.deployed.drift(counts.non_mated(Subset(), Subset()))
+        for subset in self._cohort.cells_in:
+            self.rates |= self.deployed.rates(Group(age, *subset), counts.counts(subset), self._drift)
+
+    def _thresholds_at(self, age: str) -> list[float]:
+        groups = [group for group in self.points if group.age_group in (age, POOLED)]
+        found = [point.threshold for group in groups for point in self.points[group].values()]
+        found += [threshold for group in groups for threshold in self.own_thresholds[group].values()]
+        return [*found, *self.thresholds.values(), *self.deployed]
+
+    def count_by_subject(self, is_compared: bool) -> None:
+        for age, counts in self.counted(self._thresholds_at):
+            self._measure_age(age, counts)
+            if is_compared:
+                self.add_rates(age, counts)
         whole = self.summaries[Group(POOLED)]
-        self.note_failures(int(pooled.failed.sum()), int(whole["mated_failed"] + whole["non_mated_failed"]))
-        # The closest two of the youngest.
-        pictured += examples.through_the_ages(self._cohort, self._at_age, alike[0]) if alike else []
-        for example in pictured:
+        self.note_failures(int(counts.failed.sum()), int(whole["mated_failed"] + whole["non_mated_failed"]))
+        youngest = len(self._cohort.ages) - 1
+        closest = next((each for each in self._pictured if each[:2] == ("highest_non_mated", youngest)), None)
+        self._pictured += examples.through_the_ages(self._cohort, self.at_age, closest) if closest else []
+        for example in self._pictured:
             self.add("examples", example.row(self._cohort, self.threshold))
-        self._add_fairness()
+        self.add_fairness()
 
     def _measure_age(self, age: str, counts: BySubject) -> None:
+        a_pair = self.pairs.a_pair * counts.mated.shape[1]
         for subset in self._cohort.subsets:
-            self._measure_group(Group(age, *subset), subset, counts)
-        threshold, where = self.threshold, {"set_at": self.set_at, "age_group": age}
+            self.add_group(
+                Group(age, *subset), counts.counts(subset), counts.failures(subset), a_pair, self.pairs.protocol
+            )
         for first, second in combinations_with_replacement(self._cohort.cells, 2):
-            cells = first._asdict() | {f"other_{name}": value for name, value in second._asdict().items()}
-            self.add("between_groups", where, cells, columns(counts.non_mated(first, second).rates(threshold)))
+            self.add_between_groups(age, first, second, counts.non_mated(first, second))
         for probe, name in enumerate(self._cohort.variations[1:]):
             mated = counts.of_probes(Subset(), slice(probe, probe + 1))
-            found = {"mated_mean": mated.mean(self.system.bounds)} | mated.rates(threshold)
-            self.add("variations", where, {"variation": name}, columns(found))
+            found = {"mated_mean": mated.mean(self.system.bounds)} | mated.rates(self.threshold)
+            self.add("variations", {"set_at": self.set_at, "age_group": age, "variation": name}, columns(found))
 
-    def _measure_group(self, group: Group, subset: Subset, by_subject: BySubject) -> None:
-        counts, failures = by_subject.counts(subset), by_subject.failures(subset)
-        row, a_pair = self.measure(group, counts, failures), self._pairs.a_pair * by_subject.mated.shape[1]
-        scored_share = 1 - row["non_mated_failed"] / max(row["non_mated_count"], 1) or 1
-        for name, target in FNMRS.items():
-            needed = math.ceil(subjects_needed(target, a_pair * scored_share) * self._cohort.size / failures.subjects)
-            row[f"subjects_needed_{target}"] = math.nan if name in self.points[group] else needed
-        self.add("metrics", row, {"subjects": failures.subjects, "pairs": self._pairs.protocol})
-        for name, threshold in self.thresholds.items():
-            rates = counts.rates(threshold)
-            self.add("deployment", {"set_at": name, "threshold": threshold}, group._asdict(), columns(rates))
-            if name == self.set_at:
-                self.estimates[group] |= rates
+    def across_ages(self) -> CrossAge:
+        everyone = self._cohort.members(Subset())
+        return {
+            ages: mated_outcomes(scores, everyone) for ages, scores in mated_across(self.pairs, self.at_age).items()
+        }
 
-    def _add_fairness(self) -> None:
-        comparisons = [("age_group", POOLED, list(map(Group, self._cohort.ages)))]
-        for age in (*self._cohort.ages, POOLED):
-            for split in Subset._fields:
-                subsets = (each for each in self._cohort.subsets if getattr(each, split) != POOLED)
-                comparisons.append((split, age, [Group(age, *subset) for subset in subsets]))
-        rows = {(row["set_at"], *map(row.get, Group._fields)): row for row in self.tables["deployment"]}
-        names = ("fmr", "fnmr", "far", "frr")
-        for point in self.thresholds:
-            for split, age, groups in (each for each in comparisons if len(each[2]) > 1):
-                fmr, fnmr, far, frr = np.array([[rows[point, *each][name] for each in groups] for name in names])
-                counted = {with_failures(name): value for name, value in fairness(far, frr).items()}
-                labels = {"set_at": point, "between": split, "age_group": age}
-                self.add("fairness", labels, fairness(fmr, fnmr), counted)
+    def search(self, sizes: tuple[int, ...]) -> None:
+        (references, probes), found = self.pairs.mated(), list[Galleries]()
+        subsets = {subset: self._cohort.members(subset) for subset in self._cohort.subsets}
+        for index, age in self._ages("Searching with"):
+            if (scorer := self.at_age(index)).can_search:
+                found.append(galleries(scorer, references[:, 0], probes, sizes))
+                self.add_search(age, found[-1], subsets)
+            del scorer
+        if found:
+            self.add_search(POOLED, pooled_galleries(found), subsets)
 
 
-def evaluate(systems: dict[System, AtAge], pairs: Pairs, progress: Progress) -> list[CohortEvaluation]:
+def evaluate(
+    systems: dict[System, AtAge], pairs: Pairs, progress: Progress, gallery_sizes: tuple[int, ...] = GALLERY_SIZES
+) -> list[CohortEvaluation]:
     evaluations = [CohortEvaluation(system, at_age, pairs, progress) for system, at_age in systems.items()]
     for evaluation in evaluations:
         evaluation.count_by_score()
     share_operating_point(evaluations)
     for evaluation in evaluations:
-        evaluation.count_by_subject()
-    add_differences(evaluations)
+        evaluation.count_by_subject(len(evaluations) > 1)
+        evaluation.add_cross_age(evaluation.across_ages())
+        evaluation.search(gallery_sizes)
+    compare_systems(evaluations)
     return evaluations
+
+
+def gate(
+    systems: dict[System, AtAge], pairs: Pairs, progress: Progress, tolerance: float
+) -> tuple[Verdict, list[CohortEvaluation]]:
+    """Of the second system against the first."""
+    old, new = evaluations = [CohortEvaluation(system, at_age, pairs, progress) for system, at_age in systems.items()]
+    for evaluation in evaluations:
+        evaluation.set_on_adults()
+    share_operating_point(evaluations)
+    for evaluation in evaluations:
+        for age, counts in evaluation.counted(lambda _, own=evaluation: own.deployed):  # type: ignore[misc]
+            evaluation.add_rates(age, counts)
+    return compare(old.rates, new.rates, tolerance), evaluations

@@ -11,21 +11,30 @@ from explorer.evaluation.cohorts.pairs import Pairs
 from explorer.evaluation.distribution import FAILED
 from explorer.evaluation.systems import Scorer
 
-MOST_SUBJECTS = 300
+MOST_SUBJECTS = 600
+# The mean of a cell's only pair would leave nothing of its score.
+FEWEST_A_CELL = 3
 
 
 class PairCorrelations:
-    """One pair of pictures for every two of some subjects, who are spread evenly over the cells."""
+    """One pair of pictures for every two subjects of a cell, among some who are spread evenly over the cells.
+
+    Sharing a race and gender makes a pair alike at every age, so each score is taken from its cell's mean.
+    """
 
     def __init__(self, pairs: Pairs) -> None:
         self._count = min(pairs.cohort.size, MOST_SUBJECTS)
-        self._pictures = pairs.sample(np.arange(self._count) * pairs.cohort.size // self._count)
-        self._subjects = np.array(np.triu_indices(self._count, 1))
+        chosen = np.arange(self._count) * pairs.cohort.size // self._count
+        self._pictures, cells = pairs.sample(chosen), pairs.cohort.cell_of[chosen]
+        is_kept = (cells[:, None] == cells) & (np.bincount(cells)[cells] >= FEWEST_A_CELL)
+        self._subjects = np.array(np.nonzero(np.triu(is_kept, 1)))
+        self._cells = cells[self._subjects[0]]
         self.scores = pd.DataFrame()
 
     def add(self, age: str, scorer: Scorer) -> None:
         scores = scorer.scores(*self._pictures)[0, *self._subjects]
-        self.scores[age] = np.where(scores > FAILED, scores, np.nan)
+        scored = pd.Series(np.where(scores > FAILED, scores, np.nan))
+        self.scores[age] = scored - scored.groupby(self._cells).transform("mean")
 
     def correlations(self) -> Iterator[dict]:
         for older, younger in combinations(self.scores, 2):

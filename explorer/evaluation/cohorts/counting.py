@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,10 @@ from explorer.evaluation.groups import Subset
 from explorer.evaluation.intervals import Tally
 from explorer.evaluation.metrics import Scores
 from explorer.evaluation.outcomes import Counts, Outcomes
-from explorer.evaluation.systems import Scorer
+from explorer.evaluation.systems import AtAge, Scorer
 
 
-def _block_scores(scorer: Scorer, block: Block) -> np.ndarray:
+def block_scores(scorer: Scorer, block: Block) -> np.ndarray:
     scores = scorer.scores(block.enrol, block.probe)
     if block.unwanted is not None:
         np.copyto(scores, FAILED, where=block.unwanted)
@@ -34,7 +35,7 @@ def count_by_score(pairs: Pairs, scorer: Scorer) -> np.ndarray:
     holds = np.array([cohort.cells_in[subset] for subset in cohort.subsets])
 
     def count(block: Block) -> tuple[Block, np.ndarray]:
-        return block, np.bincount(scorer.levels(_block_scores(scorer, block)).ravel())
+        return block, np.bincount(scorer.levels(block_scores(scorer, block)).ravel())
 
     counts = np.zeros((len(holds), 2, levels), np.int64)
     for block, found in parallel_map(count, pairs.non_mated()):
@@ -50,6 +51,30 @@ def count_by_score(pairs: Pairs, scorer: Scorer) -> np.ndarray:
 
 def as_scores(values: np.ndarray, counts: np.ndarray) -> Scores:
     return Scores(*(Distribution.counted(values[1:], kind[1:], int(kind[0])) for kind in counts))
+
+
+def mated_outcomes(scores: np.ndarray, members: np.ndarray) -> Outcomes:
+    """`scores` is [subjects, comparisons]."""
+    is_scored = members[:, None] & (scores > FAILED)
+    return Outcomes(
+        members * scores.shape[1],
+        is_scored.sum(axis=1),
+        lambda: scores.sum(axis=1, where=is_scored),
+        lambda threshold: (is_scored & (scores < threshold)).sum(axis=1),
+    )
+
+
+def mated_across(pairs: Pairs, at_age: AtAge) -> dict[tuple[str, str], np.ndarray]:
+    """[subjects, probes] by the age of the reference and of the probes, for those that the system has scored."""
+    ages, (references, probes), found = pairs.cohort.ages, pairs.mated(), {}
+    templates = [at_age(index).templates(references[:, 0]) for index in range(len(ages))]
+    for index, probed in enumerate(ages):
+        scorer = at_age(index)
+        for enrolled, each in zip(ages, templates, strict=True):
+            found[enrolled, probed] = scorer.across(each, probes)
+        found[probed, probed] = scorer.values[mated_levels(pairs, scorer)]
+        del scorer
+    return {key: scores for key in product(ages, ages) if (scores := found[key]) is not None}
 
 
 @dataclass(frozen=True)
@@ -88,14 +113,7 @@ class BySubject:
 
     def of_probes(self, subset: Subset, probes: slice = slice(None)) -> Outcomes:
         """The mated comparisons."""
-        members, scores = self.pairs.cohort.members(subset), self.mated[..., probes].reshape(len(self.mated), -1)
-        is_scored = members[:, None] & (scores > FAILED)
-        return Outcomes(
-            members * scores.shape[1],
-            is_scored.sum(axis=1),
-            lambda: scores.sum(axis=1, where=is_scored),
-            lambda threshold: (is_scored & (scores < threshold)).sum(axis=1),
-        )
+        return mated_outcomes(self.mated[..., probes].reshape(len(self.mated), -1), self.pairs.cohort.members(subset))
 
     def non_mated(self, first: Subset, second: Subset) -> Outcomes:
         """The two are the same subset, or have no subject in common."""
@@ -122,7 +140,7 @@ def count_by_subject(pairs: Pairs, scorer: Scorer, thresholds: Collection[float]
     floor, width = scorer.values[levels[0] - 1] if rising else np.inf, len(rising) + 1
 
     def count(block: Block) -> tuple[Block, list, tuple[np.ndarray, ...]]:
-        scores = _block_scores(scorer, block)
+        scores = block_scores(scorer, block)
         places, height, length = scores.shape
         high = np.flatnonzero(scores > scores.dtype.type(floor))
         passed = passed_at[scorer.levels(scores.ravel()[high])]

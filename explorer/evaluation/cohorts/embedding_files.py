@@ -58,10 +58,19 @@ def _from_table(path: Path) -> Iterator[Rows]:
         yield part[named], values
 
 
+def holds_embeddings(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" or find_header(path, lambda names: NAME_COLUMN in names) is not None
+
+
+def read_embeddings(path: Path) -> Iterator[Rows]:
+    """Some pictures at a time. Their names are categories, indexed by line."""
+    return _from_arrays(path) if path.suffix.lower() == ".npz" else _from_table(path)
+
+
 def store_file(file: EmbeddingFile, cohort: Cohort, store: EmbeddingStore) -> None:
     """A picture that is left out, or whose row is empty or zeros, counts as a failure."""
     path, is_given = Path(file.path), np.zeros(len(cohort.ages) * cohort.an_age, bool)
-    for names, embeddings in _from_arrays(path) if path.suffix.lower() == ".npz" else _from_table(path):
+    for names, embeddings in read_embeddings(path):
         found = pd.Series(picture_numbers(path, cohort, names), names.index)
         refuse_any(path, found.duplicated() | is_given[found], "this picture was given before.")
         is_given[found] = True

@@ -1,5 +1,6 @@
 """Holds one system's embeddings of a cohort."""
 
+import threading
 from typing import IO
 
 import numpy as np
@@ -17,6 +18,7 @@ class EmbeddingStore:
 
     def __init__(self, cohort: Cohort, file: IO[bytes], name: str) -> None:
         self._cohort, self._file, self._name, self._size = cohort, file, name, 0
+        self._reading = threading.Lock()
         self.lengths = np.zeros(len(cohort.ages) * cohort.an_age, np.float32)
 
     def put(self, first: int, embeddings: np.ndarray) -> None:
@@ -33,6 +35,7 @@ class EmbeddingStore:
 
     def at_age(self, age: int) -> Cosines:
         embeddings = np.zeros((self._cohort.an_age, self._size), np.float32)
-        self._file.seek(age * embeddings.nbytes)
-        self._file.readinto(embeddings)  # type: ignore[attr-defined]
+        with self._reading:
+            self._file.seek(age * embeddings.nbytes)
+            self._file.readinto(embeddings)  # type: ignore[attr-defined]
         return Cosines(embeddings)

@@ -84,10 +84,15 @@ class Pairs:
                 enrol, probe = enrol[:, rows] + self._references[rows], probe[:, columns] + self._references[columns]
                 yield Block(rows, columns, enrol, probe, unwanted)
 
-    def check_listable(self) -> None:
-        if self.count > MOST_LISTED:
+    def search_keys(self) -> np.ndarray:
+        """Every reference with every probe, as enrol × pictures + probe, rising."""
+        references, probes = self.mated()
+        return (references * self.cohort.an_age + probes.ravel()).ravel()
+
+    def check_listable(self, more: int = 0) -> None:
+        if (count := self.count + more) > MOST_LISTED:
             raise ExplorerError(
-                f"That would be {self.count:,} pairs, and a list may have {MOST_LISTED:,}. "
+                f"That would be {count:,} pairs, and a list may have {MOST_LISTED:,}. "
                 + ("Use embeddings instead." if self.protocol == SPARSE else "Use --pairs sparse, or embeddings.")
             )
 

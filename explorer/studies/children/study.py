@@ -7,33 +7,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from explorer.core.errors import ExplorerError, check_choice, explained_os_errors
+from explorer.core.errors import check_choice, explained_os_errors
 from explorer.core.files import check_new, user_path
 from explorer.core.progress import Progress, silent
 from explorer.dataset.building import begun, check_room, checked_recipe, plan_and_export
 from explorer.dataset.embeddings import remember_recognizers, usual_recognizers
 from explorer.dataset.folder import DataSetFolder
-from explorer.dataset.metadata import export_problem
 from explorer.dataset.recipe import Recipe
 from explorer.evaluation.cohorts.benchmark import evaluate
 from explorer.evaluation.cohorts.pair_lists import pair_list
-from explorer.evaluation.cohorts.pairs import PROTOCOLS, STUDY, Pairs
-from explorer.evaluation.loading import Named, load_systems
+from explorer.evaluation.cohorts.pairs import Pairs
+from explorer.evaluation.loading import Named, Thresholds, give_thresholds, load_systems
 from explorer.evaluation.score_writing import FORMATS, write_parts, write_scores
 from explorer.evaluation.systems import ScoreFile, System
 from explorer.models.generators.config import GeneratorConfig
-from explorer.studies.children.scorers import cohort_of, open_scorers
-
-
-def chosen_pairs(folder: DataSetFolder, named: str | None) -> str:
-    """The protocol that is named; else the data set's own; else the default."""
-    if named is not None:
-        check_choice("choice of pairs", named, PROTOCOLS)
-    return named or folder.pairs or STUDY
+from explorer.studies.children.scorers import ScoredFolder, chosen_pairs, cohort_of, finished, open_scorers
 
 
 def _score(
-    folder: DataSetFolder,
+    folder: ScoredFolder,
     systems: list[System],
     protocol: str,
     progress: Progress,
@@ -77,7 +69,7 @@ def build(
     review. With no recipe it takes the folder's own, or else the default. `ray` is the
     address of a cluster to render on. A data set remembers its `pairs`, `generator` and `boundaries`.
     """
-    data_set = DataSetFolder(folder)
+    data_set = ScoredFolder(folder)
     recipe = checked_recipe(data_set, recipe)
     check_room(data_set, recipe)
     pairs, systems = chosen_pairs(data_set, pairs), load_systems(recognizers, partial(usual_recognizers, data_set))
@@ -96,17 +88,17 @@ def benchmark(
     *,
     pairs: str | None = None,
     write: tuple[str, str | Path] | None = None,
+    threshold: Thresholds = None,
 ) -> pd.DataFrame:
     """Score a finished export again, rendering nothing, and return the metrics.
 
     `write` is a format and a new folder, in which every system's scores are saved too.
     """
-    data_set = DataSetFolder(folder)
-    if problem := export_problem(data_set):
-        raise ExplorerError(problem)
+    data_set = finished(folder)
     with data_set.locked():
         own, pairs = chosen_pairs(data_set, None), chosen_pairs(data_set, pairs)
         systems = load_systems(recognizers, partial(usual_recognizers, data_set))
+        give_thresholds(systems, threshold)
         metrics = _score(data_set, systems, pairs, progress, write)
         remember_recognizers(data_set, systems)
         # With a score file, the pairs are those of the list that it answers, and no choice for the data set.
