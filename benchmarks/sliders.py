@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
-from tests.app_server import CHROMIUM, Server
+from tests.app_server import Server, launched
 
 # Counted from the press, which moves the slider, to the end of the frame that shows each picture.
 STOPWATCH = """() => {
@@ -45,9 +45,7 @@ def opened_app(workspace: Path) -> Iterator[Page]:
     server.start()
     try:
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
-                viewport={"width": 1366, "height": 768}
-            )
+            page = launched(playwright).new_page(viewport={"width": 1366, "height": 768})
             page.goto(server.address)
             page.wait_for_selector("#explore[data-viewed]")
             yield page

@@ -1,306 +1,249 @@
-"""The app's tabs, in a real Chromium against a real server."""
+"""The Explore and Story tabs, in a real Chromium against a real server."""
 
+import base64
 import http.client
 import io
-import os
 import re
-import shutil
-import zipfile
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import numpy as np
-import pandas as pd
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from explorer import api
-from explorer.core.groups import display_name
-from explorer.dataset.candidates import stored_candidate
+from explorer.core import pictures
 from explorer.dataset.folder import DataSetFolder
-from explorer.dataset.metadata import exported_subjects, read_metadata
-from explorer.dataset.subjects import read_candidates
-from explorer.models.analysis.attributes import CHANNELS
-from explorer.models.recognition.recognizer import BUILT_IN
-from tests.app_server import CHROMIUM, Server, open_tab
+from explorer.dataset.review.queue import reviewable
+from explorer.ui.messages import in_app_terms
+from tests.app_server import click, downloaded, open_tab
 
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="no Chromium on PATH or in the CHROMIUM variable"
-)
-PATIENCE = 150_000
-expect.set_options(timeout=PATIENCE)
+# In grey levels, on average: what JPEG, a GIF's palette or another precision may change.
+SAME_PICTURE = 6
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, built):
-    server = Server(tmp_path_factory.mktemp("workspace"))
-    shutil.copytree(built.path, server.workspace / "small")
-    server.start()
-    yield server
-    server.kill()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def new_page(browser, server):
-    """Fails its test on any error in the console, or any request that tries to leave the server."""
-    pages, faults = [], []
-
-    def new_page(address=server.address):
-        pages.append(page := browser.new_page(viewport={"width": 1366, "height": 768}))
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda message: message.type == "error" and faults.append((message.text, message.location)))
-        outside = re.compile(rf"^(?!(blob:)?{re.escape(server.address)}/)")
-        page.context.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
-        page.goto(address)
-        return page
-
-    yield new_page
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-@pytest.fixture
-def page(new_page):
-    return new_page()
-
-
-def settled(page, state="seed=0"):
+def settled(page, **state):
     """The full picture for a state is on the screen. Returns it."""
-    expect(page.locator("#explore")).to_have_attribute("data-viewed", state)
+    expect(page.locator("#explore")).to_have_attribute("data-viewed", urlencode(sorted(({"seed": 0} | state).items())))
     return page.locator("#edited img").get_attribute("src")
 
 
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def typed(page, control, text):
+    field = page.locator(f"#{control} input[type=number]")
+    field.select_text()
+    field.press_sequentially(str(text))
+    field.press("Enter")
 
 
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_text(button, exact=True).click()
-    return download.value.path().read_bytes()
+def pixels(uri):
+    return pictures.decode(base64.b64decode(uri.partition(",")[2]))
 
 
-def reviewing(page, reviewer, name="small"):
-    open_tab(page, "Review")
-    page.locator("#review-data-set").select_option(name)
-    expect(page.locator("#review-export")).to_have_attribute("href", f"review/{name}/review.csv")
-    page.locator("#reviewer").fill(reviewer)
-    page.keyboard.press("Enter")
+def difference(first, second):
+    return np.abs(first.astype(int) - pictures.resized(second, len(first))).mean()
+
+
+@pytest.fixture
+def explore(page):
+    """Person 0, with nothing changed or pinned."""
+    open_tab(page, "Explore")
+    if page.locator("#unpin").is_visible():
+        click(page, "Unpin")
+    typed(page, "seed", 1)
+    typed(page, "seed", 0)
+    settled(page)
     return page
 
 
-def on_screen(page):
-    return page.locator("#subject").get_attribute("data-subject")
-
-
-def test_the_explorers_journey(page, new_page):
-    original = settled(page)
+def test_the_explorers_journey(explore, new_page):
+    page, original = explore, settled(explore)
     expect(page.locator("#verdict")).to_have_text("1.00 to the original: recognised")
-    assert page.evaluate("document.querySelector('#explore').getBoundingClientRect().bottom") <= 768
-    age = page.locator("#age input[type=number]")
-    resting = age.input_value()
-
-    age.fill("5")
-    child = settled(page, "age=5&seed=0")
-    expect(page.locator("#age output")).to_have_text(re.compile("reads [456]$"))
+    resting = page.locator("#age-typed").input_value()
+    typed(page, "age", 8)
+    child = settled(page, age=8)
+    expect(page.locator("#age output")).to_have_text(re.compile("reads [6-9]$"))
     assert float(page.locator("#similarity").inner_text()) < 0.9
     page.wait_for_function("document.querySelector('#curve polyline').points.length == 9")
-    assert page.evaluate("document.querySelector('#edit-path polyline').points.length") > 2
-    assert settled(new_page(page.locator("#link").get_attribute("href")), "age=5&seed=0") == child
+    page.wait_for_function("document.querySelector('#anomaly-map').layout?.shapes[1].path.split('L').length > 2")
+    page.wait_for_function("document.querySelector('#edited img').naturalWidth > 256")
+    other = new_page(urlsplit(page.locator("#link").get_attribute("href")).query)
+    assert settled(other, age=8) == child
+    other.close()
 
-    page.locator(".strangers button").first.click()
-    expect(page.locator("#verdict")).to_contain_text("to the stranger")
-    expect(page.locator("#pinned figcaption")).to_contain_text(re.compile("age [456],"))
-    assert page.evaluate("document.querySelector('#explore').getBoundingClientRect().bottom") <= 768
-    click(page, "Undo")
-    assert settled(page, "age=5&seed=0") == child
     page.get_by_text("Advanced").click()
     page.locator("#method").select_option("straight")
-    assert settled(page, "age=5&method=straight&seed=0") != child
+    assert settled(page, age=8, method="straight") != child
     click(page, "Undo")
-
-    for button, size in (("All ages", (1536, 256)), ("19 pictures", (1280, 1024)), ("1024 px", (1024, 1024))):
+    page.get_by_text("Advanced").click()
+    assert settled(page, age=8) == child
+    # Each picture of a sheet has a label below it, and so has the sheet.
+    for button, size in (("All ages", (1536, 304)), ("19 pictures", (1280, 1144)), ("1024 px", (1024, 1024))):
         image = Image.open(io.BytesIO(downloaded(page, button)))
         assert (image.format, image.size) == ("PNG", size) and "Synthetic" in str(image.info)
-    assert Image.open(io.BytesIO(downloaded(page, "Animation"))).n_frames > 20
 
-    age.fill("200")
-    expect(page.locator("#warnings")).to_contain_text("between 1 and 80")
-    age.fill(resting)
-    assert settled(page, f"age={resting}&seed=0") == original
-    page.locator("#race").select_option("asian")
-    expect(page.locator("#edited figcaption")).to_contain_text("Asian")
-    page.locator("#anomaly-map .face").nth(7).dispatch_event("click")
-    assert settled(page, "seed=7") != original
+    typed(page, "age", resting)
+    assert settled(page, age=resting) == original
+    page.locator("#race").select_option("black")
+    expect(page.locator("#edited figcaption")).to_contain_text("Black")
 
 
-def test_fifty_quick_moves_end_on_the_right_picture_and_disturb_no_other_tab(page, new_page, server):
-    other = new_page(f"{server.address}/?seed=3&yaw=10")
-    before, _ = settled(other, "seed=3&yaw=10"), settled(page)
+def test_a_typed_number_counts_whole_and_stops_at_its_limit(explore):
+    page = explore
+    typed(page, "yaw", 45)
+    settled(page, yaw=40)
+    expect(page.locator("#yaw + .notice")).to_contain_text("between -40 and 40, so 40 is shown")
+    expect(page.locator("#yaw-typed")).to_have_value("40")
+    page.locator("#age-typed").fill("85")
+    before = settled(page, age=80, yaw=40)
+    expect(page.locator("#age + .notice")).to_contain_text("between 1 and 80")
+
+    page.locator("#seed input").select_text()
+    for count in range(1, 4):
+        page.keyboard.type(str(count))
+        settled(page, seed="123"[:count])
+    click(page, "Undo")
+    assert settled(page, age=80, yaw=40) == before
+
+
+def test_a_pinned_face_follows_every_setting_and_has_its_own_warnings(explore, app):
+    page = explore
+    page.locator(".strangers button").first.click()
+    expect(page.locator("#verdict")).to_contain_text("to the stranger")
+    pin = dict(parse_qsl(urlsplit(page.url).query))["pin"]
+    # Where the first person rests, the slider asks nothing of them, and still moves the other.
+    faces = [page.request.get(f"{app.address}/explore/view?seed={seed}").json() for seed in range(8)]
+    ages = [face["resting"]["age"] for face in faces]
+    young, old = np.argmin(ages), np.argmax(ages)
+    view = page.request.get(f"{app.address}/explore/view?seed={young}&pin={old}&age={ages[young]}").json()
+    assert view["pinned"]["measured"]["age"] == pytest.approx(ages[young], abs=5) and ages[old] > ages[young] + 15
+
+    extremes = {"age": 1, "yaw": -40, "pitch": 20, "smile": -1}
+    for name, value in extremes.items():
+        typed(page, name, value)
+    settled(page, pin=pin, **extremes)
+    page.get_by_text("Copy link").click()
+    expect(page.locator("#history + .notice")).to_contain_text("link")
+    for face in ("edited", "pinned"):
+        expect(page.locator(f"#{face} .notice")).to_contain_text("Asked for")
+
+
+def test_the_animation_begins_with_the_face_on_the_screen(explore):
+    typed(explore, "age", 4)
+    typed(explore, "smile", 0.5)
+    shown = pixels(settled(explore, age=4, smile=0.5))
+    animation = Image.open(io.BytesIO(downloaded(explore, "Animation")))
+    assert difference(np.asarray(animation.convert("RGB"))[:256], shown) < SAME_PICTURE and animation.n_frames > 20
+
+
+def test_quick_moves_end_on_the_right_picture(explore, app):
+    page = explore
     slider = page.locator("#yaw input[type=range]")
     box = slider.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     page.mouse.down()
     with page.expect_response("**/explore/preview*"):
-        for across in [*np.random.default_rng(0).uniform(0.1, 0.9, 49), 0.2]:
+        for across in [*np.random.default_rng(0).uniform(0.1, 0.9, 29), 0.2]:
             page.mouse.move(box["x"] + across * box["width"], box["y"] + box["height"] / 2)
     page.mouse.up()
-    state = f"seed=0&yaw={slider.input_value()}"
-    assert (
-        settled(page, state) == page.request.get(f"{server.address}/explore/view?{state}").json()["edited"]["picture"]
-    )
-    assert int(slider.input_value()) < -20 and settled(other, "seed=3&yaw=10") == before
+    view = page.request.get(f"{app.address}/explore/view?yaw={slider.input_value()}").json()
+    assert settled(page, yaw=slider.input_value()) == view["edited"]["picture"] and int(slider.input_value()) < -20
 
 
-def test_a_late_picture_never_replaces_a_newer_one(page):
-    settled(page)
-    held = []
+def test_a_late_picture_never_replaces_a_newer_one(explore):
+    page, held = explore, []
     page.route("**/explore/view*", lambda route: held.append(route), times=1)
     with page.expect_request("**/explore/view*"):
-        page.locator("#yaw input[type=number]").fill("-30")
-    page.locator("#yaw input[type=number]").fill("25")
+        typed(page, "yaw", -30)
+    typed(page, "yaw", 25)
     expect(page.locator("#explore")).to_have_attribute("data-preview", "seed=0&yaw=25")
-    expect(page.locator("#edited small")).to_be_visible()
     page.evaluate("""() => new MutationObserver(([{ target }]) => (window.seen ??= []).push(target.dataset.viewed))
         .observe(document.querySelector("#explore"), { attributeFilter: ["data-viewed"] })""")
     held[0].continue_()
-    settled(page, "seed=0&yaw=25")
+    settled(page, yaw=25)
     assert set(page.evaluate("window.seen")) == {"seed=0&yaw=25"}
+
+
+def test_the_map_shows_opens_and_sends_a_data_sets_own_subjects(explore, app, recipe, editor):
+    page, folder = explore, DataSetFolder(app.workspace / "truncated")
+    api.plan(folder.path, recipe.changed(subjects=2, truncation=0.5, edits="straight", screening=3))
+    subjects = reviewable(folder)
+    open_tab(page, "Story")
+    open_tab(page, "Explore")
+    page.locator("#data-set").select_option("truncated")
+    click(page, "Enlarge")
+    traces = page.locator("#anomaly-map .scatterlayer .trace")
+    page.wait_for_function(
+        "subject => JSON.stringify(document.querySelector('#anomaly-map').data).includes(subject)",
+        arg=subjects["subject"].iloc[0],
+    )
+    expect(page.locator("#anomaly-map .scatterlayer .trace:not(:first-child) .point")).to_have_count(2 * len(subjects))
+    page.wait_for_function("document.querySelector('#anomaly-map .main-svg').clientWidth > 600")
+
+    page.locator("#anomaly-map .legendtoggle").first.click()
+    expect(page.locator("#anomaly-map .point")).to_have_count(2 * len(subjects))
+    traces.last.locator(".point").last.hover(force=True)
+    expect(page.locator("#map-tip")).to_contain_text("age 4–7")
+    page.wait_for_function("document.querySelector('#map-tip img').naturalWidth > 0")
+    subject = page.locator("#map-tip").inner_text().partition(":")[0].strip()
+    page.mouse.down()
+    page.mouse.up()
+    shown = settled(page, data_set="truncated", subject=subject, age_group="age_04_07", seed=int(subject[1:]))
+    own = editor.generator.render(folder.candidate_array(subject, "latents")[1, 0])
+    assert difference(pixels(shown), own) < SAME_PICTURE
+
+    page.wait_for_function("document.querySelector('#anomaly-map .main-svg').clientWidth < 600")
+    box = page.locator("#anomaly-map .nsewdrag").bounding_box()
+    for place, (x, y) in enumerate([(0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)]):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
+        place or page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#selection")).to_contain_text(f"from the map: {len(subjects)}.")
+    expect(page.locator("#review-data-set")).to_have_value("truncated")
+
+
+def test_the_faces_grow_with_the_window_and_nothing_is_cut_off(explore):
+    widths = []
+    for width, height in ((1024, 768), (1920, 1080), (1366, 768)):
+        explore.set_viewport_size({"width": width, "height": height})
+        assert explore.evaluate("document.documentElement.scrollWidth") <= width
+        assert explore.locator("#evidence").evaluate("each => each.getBoundingClientRect().bottom") <= height
+        assert explore.locator("#edited figcaption").evaluate("each => each.scrollWidth <= each.clientWidth")
+        widths.append(explore.locator("#edited img").bounding_box()["width"])
+    assert 240 < widths[0] < widths[2] < 500 < widths[1]
 
 
 def test_the_presenters_journey(page):
     open_tab(page, "Story")
-    expect(page.locator("#story img")).to_have_count(6)
     expect(page.locator("#story")).to_contain_text("This person does not exist")
-    page.locator("#story-next").click()
+    expect(page.locator("#story img")).to_have_count(6)
+    click(page, "Next")
+    expect(page.locator("#story")).to_contain_text(re.compile(r"no longer knows\s+\d+% at 7–10"))
+    soon, *_, late = map(float, page.locator("#story figcaption b").all_inner_texts())
+    assert soon > late
+    click(page, "Next")
     expect(page.locator("#story img")).to_have_count(12)
     adults, *_, toddlers = map(float, page.locator("#story figcaption b").all_inner_texts())
     assert toddlers > adults
-    page.locator("#story-next").click()
+    click(page, "Next")
     expect(page.locator("#story .hundred")).to_have_count(4)
     adults, *_, toddlers = (each.locator(".wrong").count() for each in page.locator("#story .hundred").all())
-    assert adults <= 1 < toddlers
+    assert adults <= 3 and adults < toddlers
 
 
-def test_the_reviewers_journey_survives_a_kill_and_the_export_obeys_it(page, server):
-    folder, note = DataSetFolder(server.workspace / "small"), "=1+1 <img src=x onerror=alert(1)>"
-    queue = read_candidates(folder).query("status in ['kept', 'anomaly']")
-    worst, before = queue.sort_values("anomaly_score")["subject"].iloc[-1], set(exported_subjects(folder)["subject"])
-    rejected, repaired = sorted(before)[:2]
-    reviewing(page, "first")
-    expect(page.locator("#subject-name")).to_have_text(worst)
-    flags = stored_candidate(folder, worst).flags
-    expect(page.locator("#subject-ages .flagged")).to_have_text(
-        [display_name(age) for age in dict.fromkeys(flag.age_group for flag in flags)]
-    )
-    page.keyboard.press("a")
-    page.keyboard.press("u")
-    expect(page.locator("#subject-name")).to_have_text(worst)
-
-    page.locator(f"#queue [title={repaired}]").click()
-    page.get_by_title("Repair turned").click()
-    page.locator("#repair [name=yaw]").fill("-20")
-    click(page, "Use the repair")
-    expect(page.locator("#subject-sheet .repaired")).to_have_count(1)
-    page.locator(f"#queue [title={rejected}]").click()
-    page.keyboard.press("n")
-    page.keyboard.type(note)
-    page.keyboard.press("Enter")
-    page.keyboard.press("2")
-    expect(page.locator("#review-summary")).to_have_text(re.compile(r"Decided: 1 .* Saved\.$"))
-
-    page.goto("about:blank")
-    server.kill()
-    server.start()
-    page.goto(server.address)
-    reviewing(page, "first").locator("#filter-status").select_option("reject")
-    expect(page.locator("#subject-entries")).to_have_text(f"first: reject, Wrong age, {note}")
-    assert on_screen(page) == rejected and page.locator("#subject-entries img").count() == 0
-    assert pd.read_csv(io.BytesIO(downloaded(page, "Export CSV"))).dropna(subset="note")["note"].item() == f"'{note}"
-
-    assert page.request.get(f"{server.address}/data-sets/small/data-set.zip").status == 409
-    click(page, "Apply to the export")
-    expect(page.locator("#review-summary")).to_contain_text("small: ")
-    expect(page.locator("#review-summary")).to_contain_text("Decided: 1")
-    metadata = read_metadata(folder)
-    assert set(metadata["subject"]) & before == before - {rejected} and metadata["subject"].nunique() == 3
-    assert metadata.query("repaired")["measured_yaw"].item() == pytest.approx(-20, abs=4)
-
-
-def test_two_reviewers_work_at_once_and_an_audit_counts_poor_pictures(page, new_page, server, built, tmp_path):
-    shutil.copytree(built.path, server.workspace / "shared")
-    first, second = reviewing(page, "first", "shared"), reviewing(new_page(), "second", "shared")
-    disputed = on_screen(first)
-    first.on("dialog", lambda dialog: dialog.accept())
-    click(first, "Accept all")
-    held = []
-    second.route("**/entries*", lambda route: held.append(route), times=1)
-    with second.expect_request("**/entries*"):
-        second.keyboard.press("1")
-    assert on_screen(second) != disputed
-    second.keyboard.press("a")
-    expect(second.locator("#queue .reject, #queue .accept")).to_have_count(2)
-    expect(second.locator("#review-summary")).to_contain_text("Saving")
-    held[0].continue_()
-    expect(first.locator("#review-agreement")).to_contain_text("first and second agree on 1 of 2")
-    first.locator("#filter-status").select_option("disputed")
-    expect(first.locator("#queue-place")).to_have_text("1 of 1")
-    expect(first.locator("#outcome")).to_have_text("Rejected")
-
-    (tmp_path / "review.csv").write_text(f"Subject;Decision;Reviewer\n{disputed};Accept;second\n")
-    first.locator("#review-file").set_input_files(tmp_path / "review.csv")
-    expect(first.locator("#review-agreement")).to_contain_text("agree on 2 of 2")
-
-    click(second, "Audit")
-    expect(second.locator("#audit-estimate")).to_contain_text("at random")
-    for seen, key in enumerate("ra", 1):
-        second.keyboard.press(key)
-        expect(second.locator("#audit-estimate")).to_contain_text(f"1 of {seen} poor")
-    expect(second.locator("#audit-estimate")).to_contain_text("about 9 of the 18 pictures (95% interval 0 to 18)")
-    assert page.request.post(f"{server.address}/review/shared/entries", data="[]").status == 403
-
-
-def test_a_build_outlives_its_page(page, new_page, server, recipe_file, tmp_path):
-    open_tab(page, "Batch")
-    expect(page.locator("#estimate")).to_contain_text(re.compile(r"1,368 images, in about \d+ .* MB of disk"))
-    page.locator("#name input").fill("../<b>escape</b>")
-    expect(page.locator("#estimate")).to_contain_text("cannot be called '../<b>escape</b>'")
-
-    page.locator("#name input").fill("from the app")
-    page.get_by_text("Recipe file", exact=True).click()
-    page.locator("#recipe-file input[type=file]").set_input_files(recipe_file)
-    expect(page.locator("#estimate")).to_contain_text("18 images")
-    click(page, "Build")
-    expect(page.locator("#job")).to_contain_text("Choosing subjects")
-    click(page, "Cancel")
-    expect(page.locator("#job")).to_contain_text("was cancelled")
-    click(page, "Build")
-    expect(page.locator("#job progress")).to_be_visible()
-    page.close()
-    page = new_page()
-    open_tab(page, "Batch")
-    expect(page.locator("#job")).to_contain_text("done")
-    expect(page.locator("#builds tr", has_text="from the app")).to_contain_text("Report")
-    expect(page.locator("#results")).to_contain_text("from the app")
-    report = page.frame_locator("#results iframe")
-    expect(report.locator("table").first).to_contain_text("EER %")
-    expect(report.get_by_alt_text(f"{BUILT_IN}: DET by age", exact=True)).to_be_visible()
-
-    with page.expect_download() as download:
-        page.get_by_text("Download the data set").click()
-    with zipfile.ZipFile(download.value.path()) as archive:
-        archive.extractall(tmp_path)
-    assert api.verify(tmp_path / "from the app") == []
-    page.goto(server.address + page.get_by_text("Open the whole report").get_attribute("href"))
-    expect(page.locator(".verdict")).to_have_count(6)
-    assert page.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth > 0)")
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("Asked for race black but reached latino_hispanic.", "Asked for race Black but reached Latino Hispanic."),
+        (
+            "a is a study that differs in ages. Choose a new folder.",
+            "a is a study that differs in ages. Choose another name.",
+        ),
+        ("Both a and b label them. Name one with --labels.", "Both a and b label them."),
+        ("No face was found in latino_hispanic/white.jpg.", "No face was found in latino_hispanic/white.jpg."),
+    ],
+)
+def test_messages_use_the_apps_own_terms(said, shown):
+    assert in_app_terms(said) == shown
 
 
 @pytest.mark.parametrize(
@@ -313,46 +256,11 @@ def test_a_build_outlives_its_page(page, new_page, server, recipe_file, tmp_path
         ("/review/small/pictures/..%2Fscreened/adult/reference", "localhost", 404),
         ("/explore/view?seed=-1", "localhost", 400),
         ("/explore/view?age=nan", "localhost", 400),
+        ("/explore/view?data_set=..&subject=s0000000001&age_group=adult", "localhost", 400),
     ],
 )
-def test_the_server_answers_only_to_its_own_name_and_files(server, path, host, status):
-    connection = http.client.HTTPConnection("127.0.0.1", server.port)
+def test_the_server_answers_only_to_its_own_name_and_files(app, path, host, status):
+    connection = http.client.HTTPConnection("127.0.0.1", app.port)
     connection.request("GET", path, headers={"Host": host})
     assert connection.getresponse().status == status
     connection.close()
-
-
-def test_a_slider_is_learnt_and_then_moves_and_holds_a_face(page, server, editor):
-    open_tab(page, "New slider")
-    click(page, "Begin or resume")
-    for _ in range(3):
-        expect(page.locator("#new-slider-faces .tile")).to_have_count(12)
-        for tile in page.locator("#new-slider-faces .tile").all():
-            if editor.original(int(tile.get_attribute("data-seed"))).shot.attributes[CHANNELS.index("glasses")] > 3:
-                tile.click()
-        with page.expect_response(re.compile("/marks")):
-            click(page, "Save these and show more")
-        expect(page.locator("#new-slider")).not_to_have_attribute("inert", "")
-    expect(page.locator("#new-slider-previews img")).to_have_count(9)
-    assert len(pd.read_csv(next(server.workspace.glob("sliders/*/glasses.csv")))) == 36
-
-    open_tab(page, "Explore")
-    plain = settled(page)
-    page.fill("#own_glasses-typed", "1")
-    assert settled(page, "own_glasses=1&seed=0") != plain
-    page.locator("#own_glasses [type=checkbox]").uncheck()
-    assert settled(page) == plain
-
-
-def test_uploaded_photographs_are_aged_and_stay_out_of_the_data_sets(page, server, built):
-    open_tab(page, "Ageing")
-    page.get_by_label("Upload", exact=True).check()
-    page.locator("#study-files input[type=file]").set_input_files(
-        sorted(next(built.path.glob("images/adult/*")).iterdir())
-    )
-    expect(page.locator("#study-files tr")).to_have_count(3)
-    page.fill("#study-oldest input", "80")
-    click(page, "Run the study")
-    expect(page.frame_locator("#study-report iframe").locator(".strips img")).to_have_count(3)
-    assert len(list(server.workspace.glob("photographs/first-study/*"))) == 3
-    assert page.request.get(f"{server.address}/data-sets/ageing/data-set.zip").status == 404

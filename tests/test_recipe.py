@@ -11,7 +11,7 @@ from explorer.dataset.balancing import Cell, balance_note, quotas
 from explorer.dataset.recipe import PRESETS
 from explorer.dataset.sampling import deal
 from explorer.models.analysis.attributes import CHANNELS, MALE, RACE, ROOT_AGE
-from explorer.ui.batch.tab import uploaded_recipe
+from explorer.ui.batch.form import uploaded_recipe
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -2,6 +2,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,30 +14,46 @@ from explorer.dataset.candidates import subject_name
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import exported_subjects, read_metadata
 from explorer.dataset.review.added_subjects import add_subject
-from explorer.dataset.review.audit import draw_picture
+from explorer.dataset.review.audit import audit_of, draw_picture, plan_id
 from explorer.dataset.review.exchange import as_csv, import_csv
 from explorer.dataset.review.pictures import Picture, ReviewRenderer
 from explorer.dataset.review.queue import agreements, review_queue
-from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Entry, Reviews
+from explorer.dataset.review.records import ACCEPT, REJECT, Entry, Reviews
 from explorer.dataset.subjects import read_candidates
 from explorer.ui.review.subjects import subject_views
 from tests.test_build import contents
 
 
-def test_an_entry_with_no_name_gives_way_and_reading_writes_nothing(tmp_path):
+def test_an_entry_with_no_name_is_nobody_elses_and_reading_writes_nothing(tmp_path):
     reviews = Reviews(tmp_path / "review.sqlite")
     assert reviews.current().entries == {} and not reviews.path.exists()
     reviews.path.touch()
     assert reviews.audits("any") == [] and reviews.anonymous() and reviews.path.read_bytes() == b""
-    reviews.record([Entry("a", ACCEPT, reviewer="first"), Entry("a", REJECT, note="unsigned")])
+    reviews.record([Entry("a", REJECT, note="unsigned"), Entry("a", ACCEPT, reviewer="Alice")])
     review = reviews.current()
-    assert review.decisions == {"a": REJECT} and review.entry_of("b", "first") == Entry("b", reviewer="first")
-    assert [review.entry_of("a", name).note for name in ("first", "second")] == ["", "unsigned"]
-    reviews.record([Entry("a", UNDECIDED, reviewer="second")])
-    assert reviews.current().decisions == {"a": ACCEPT}
+    assert review.decisions == {"a": REJECT} and review.entry_of("a", "Bo") == Entry("a", reviewer="Bo")
+    assert list(map(review.known_as, ("alice ", "ALICE", " Bo", ""))) == ["Alice", "Alice", "Bo", ""]
 
 
-@pytest.mark.parametrize(("version", "cause"), [(1, "no release"), (3, "Upgrade")])
+def test_a_review_of_format_2_keeps_its_outcomes(tmp_path):
+    """There, any later entry replaced one with no name."""
+    reviews = Reviews(tmp_path / "review.sqlite")
+    unnamed = [Entry(subject, REJECT) for subject in "ab"]
+    reviews.record([Entry("b", ACCEPT, reviewer="Ana"), *unnamed, Entry("a", ACCEPT, reviewer="Ana")])
+    with closing(sqlite3.connect(reviews.path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    stored = reviews.path.read_bytes()
+    assert reviews.current().decisions == {"a": ACCEPT, "b": REJECT} and reviews.path.read_bytes() == stored
+    reviews.record([Entry("b", ACCEPT, reviewer="Bo")])
+    assert reviews.current().decisions == {"a": ACCEPT, "b": REJECT}
+
+
+def test_a_stored_review_of_format_3_opens():
+    reviews = Reviews(Path(__file__).with_name("stored") / "review-3.sqlite")
+    assert reviews.current().decisions == {"s0000000001": REJECT} and reviews.audits("plan") == [False]
+
+
+@pytest.mark.parametrize(("version", "cause"), [(1, "no release"), (4, "Upgrade")])
 def test_a_review_of_another_format_is_refused(tmp_path, version, cause):
     with closing(sqlite3.connect(tmp_path / "review.sqlite")) as database:
         database.execute(f"PRAGMA user_version = {version}")
@@ -180,3 +197,16 @@ def test_an_audit_draws_only_from_the_subjects_that_remain(copy):
     kept, *others = exported_subjects(copy)["subject"]
     copy.reviews.record(Entry(name, REJECT) for name in others)
     assert {draw_picture(copy)[0] for _ in range(20)} == {kept}
+
+
+def test_an_audit_lasts_until_the_chosen_subjects_change(copy):
+    subject = exported_subjects(copy)["subject"][0]
+    copy.reviews.record_audit(plan_id(copy), "any", True, "")
+    copy.reviews.record([Entry(subject, REJECT)])
+    api.plan(copy.path)
+    assert audit_of(copy).seen == 0
+    copy.reviews.record_audit(plan_id(copy), "any", True, "")
+    table = copy.subjects_file.read_bytes()
+    copy.reviews.record([Entry(subject, REJECT, race="black")])
+    api.plan(copy.path)
+    assert copy.subjects_file.read_bytes() != table and audit_of(copy).seen == 1

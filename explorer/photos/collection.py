@@ -9,7 +9,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.files import user_path
 from explorer.photos.files import File, files_in, unusable
 from explorer.photos.labels import TABLES, labels_among, labels_from_table
-from explorer.photos.names import Label
+from explorer.photos.names import Label, loose_among
 from explorer.photos.reading import why_no_picture
 
 STUDY_MANIFEST = "ageing.json"
@@ -35,14 +35,20 @@ def _without_studies(files: list[File]) -> tuple[list[File], dict[str, str]]:
 
 
 @contextmanager
-def photographs(source: Path, labels_file: str | Path | None = None) -> Iterator[list[Entry]]:
-    """`source` is a folder, a zip, or a table that lies above the files that it lists."""
+def photographs(source: Path, labels_file: str | Path | None = None, skip_loose: bool = False) -> Iterator[list[Entry]]:
+    """`source` is a folder, a zip, or a table that lies above the files that it lists.
+
+    A picture that lies beside the people's folders may show any of them, so pairs are safer with `skip_loose`.
+    """
     source, table = user_path(source), user_path(labels_file) if labels_file else None
     if is_table(source):
         source, table = source.parent, table or source
     with files_in(source) as everything:
         files, problems = _without_studies(everything)
         problems |= {file.name: reason for file in files if (reason := why_no_picture(file))}
+        if skip_loose and not table and not any(name.lower().endswith(TABLES) for name in problems):
+            loose = loose_among([file.name for file in files if file.name not in problems])
+            problems |= {name: f"{name} is in no person's folder, so it is unclear whom it shows." for name in loose}
         pictures = {file.name: file.read for file in files if file.name not in problems}
         if not pictures:
             raise ExplorerError(f"{source} holds no pictures. {next(iter(problems.values()))}")

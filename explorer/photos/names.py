@@ -76,14 +76,27 @@ def _folder_people(paths: list[PurePosixPath], shared: int) -> dict[PurePosixPat
     return people
 
 
+def _shared_depth(paths: list[PurePosixPath]) -> int:
+    levels = zip(*(path.parts[:-1] for path in paths), strict=False)
+    return len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+
+
+def loose_among(names: list[str]) -> list[str]:
+    """The few that lie beside the people's folders, with no name that says who they show."""
+    paths = list(map(PurePosixPath, names))
+    depth = _shared_depth(paths) + 1
+    top = {name: path for name, path in zip(names, paths, strict=True) if len(path.parts) == depth}
+    loose = [name for name, path in top.items() if not (label_by_scheme(path) or _lfw_name(path))]
+    return loose if 2 * len(top) < len(names) else []
+
+
 def labels_from_names(names: list[str]) -> list[Label]:
     """A photograph that nothing ties to another is of a person of its own."""
     paths = [PurePosixPath(unicodedata.normalize("NFC", name)) for name in names]
     labels = {path: label for path in paths if (label := label_by_scheme(path))}
     labels |= {path: Label(path.parent.name) for path in paths if _lfw_name(path) == path.parent.name != ""}
     rest = [path for path in paths if path not in labels]
-    levels = zip(*(path.parts[:-1] for path in paths), strict=False)
-    people = _folder_people(rest, len(list(takewhile(lambda folders: len(set(folders)) == 1, levels))))
+    people = _folder_people(rest, _shared_depth(paths))
     # LFW's pictures may share one folder, with other pictures beside it.
     is_one_folder = len(set(people.values())) == 1
     people |= _lfw_people([path for path in rest if is_one_folder or path not in people])

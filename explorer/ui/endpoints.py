@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from explorer.core.errors import ExplorerError, explained_os_errors
+from explorer.ui.messages import in_app_terms
 
 LARGEST_BODY = 20_000_000
 # Another site's page cannot add a header without this server's leave.
@@ -34,7 +35,7 @@ def endpoint(method: str, path: str, work: Callable[[Request, bytes], Any]) -> R
             body = await request.body() if method == "POST" else b""
             result = await run_in_threadpool(explained_os_errors()(work), request, body)
         except ExplorerError as error:
-            return PlainTextResponse(str(error), 400)
+            return PlainTextResponse(in_app_terms(str(error)), 400)
         except ValidationError as error:
             problem = error.errors()[0]
             return PlainTextResponse(f"Bad {'.'.join(map(str, problem['loc'])) or 'request'}: {problem['msg']}.", 400)

@@ -17,7 +17,10 @@ class Cancelled(Exception):
 
 @dataclass
 class Job:
+    number: int
     name: str
+    tab: str
+    """Where it was begun."""
     state: Literal["running", "finished", "cancelled", "failed"] = "running"
     stage: str = "Loading the models"
     done: int = 0
@@ -57,9 +60,20 @@ class Jobs:
         self.latest: Job | None = None
         self._starting = threading.Lock()
 
-    def start(self, name: str, work: Callable[[Progress], object]) -> None:
+    @property
+    def running(self) -> Job | None:
+        return job if (job := self.latest) and job.state == "running" else None
+
+    def check_free(self) -> None:
+        if job := self.running:
+            raise ExplorerError(f"{job.name} is still running, and one job runs at a time. Wait for it, or cancel it.")
+
+    def start(self, name: str, tab: str, work: Callable[[Progress], object]) -> None:
         with self._starting:
-            if self.latest and self.latest.state == "running":
-                raise ExplorerError(f"{self.latest.name} is still running. Wait for it, or cancel it.")
-            self.latest = Job(name)
+            self.check_free()
+            self.latest = Job(self.latest.number + 1 if self.latest else 1, name, tab)
             threading.Thread(target=self.latest.run, args=[work], daemon=True).start()
+
+    def cancel(self) -> None:
+        if job := self.running:
+            job.cancel.set()

@@ -5,8 +5,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
+from gradio.utils import get_upload_folder
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from threadpoolctl import threadpool_limits
@@ -16,43 +18,56 @@ from explorer.core.errors import ExplorerError
 from explorer.models import store
 from explorer.models.generators.config import GeneratorConfig
 from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_NOTICE
-from explorer.ui.ageing.tab import LARGEST_UPLOAD, ageing_routes, ageing_tab
+from explorer.ui.ageing.tab import AgeingTab, ageing_routes
 from explorer.ui.batch.downloads import download_routes
-from explorer.ui.batch.tab import batch_tab
+from explorer.ui.batch.tab import BatchTab
+from explorer.ui.charts import chart_routes
 from explorer.ui.explore.explorer import Explorer
 from explorer.ui.explore.tab import ExploreRoutes, explore_html
 from explorer.ui.jobs import Jobs
 from explorer.ui.login import LOOPBACK, Login, password_for
+from explorer.ui.messages import hide_folders
 from explorer.ui.review.tab import ReviewRoutes, review_html
-from explorer.ui.slider.tab import slider_html, slider_routes
-from explorer.ui.story.tab import story_html, story_routes
+from explorer.ui.slider.tab import SliderTab
+from explorer.ui.status import status_routes
+from explorer.ui.story.tab import story_tab
 from explorer.ui.workspace import Workspace
 
 STATIC = Path(__file__).parent
+LARGEST_UPLOAD = "2gb"
 # Gradio keeps nothing but uploads. Every hour it clears those older than a day.
 CACHE_SECONDS = (3600, 86_400)
 
 
-def _scripted_tab(title: str, html: str, mount: str, root_id: str) -> None:
-    """The script's function `mount` runs the tab, whose root hears when it is entered."""
+def _scripted(html: str, mount: str, **options: Any) -> gr.HTML:
+    """The scripts' function `mount` runs it."""
+    return gr.HTML(html, apply_default_css=False, js_on_load=f"{mount}(element, trigger)", **options)
+
+
+@contextmanager
+def _tab(title: str) -> Iterator[gr.Tab]:
     with gr.Tab(title) as tab:
-        gr.HTML(html, padding=False, apply_default_css=False, js_on_load=f"{mount}(element)")
-    tab.select(None, js=f"() => document.querySelector('#{root_id}')?.dispatchEvent(new Event('entered'))")
+        yield tab
+    tab.select(None, js=f"() => sessionStorage.setItem('tab', '{title}')")
 
 
-def make_page(workspace: Workspace, jobs: Jobs, is_private: bool) -> gr.Blocks:
+def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: bool) -> gr.Blocks:
     notice = BUILT_IN_NOTICE if workspace.recognizer.name == BUILT_IN else ""
     with gr.Blocks(title="Face Explorer", analytics_enabled=False, fill_width=True, delete_cache=CACHE_SECONDS) as page:
         header = templating.render("ui/header.html", recognizer=workspace.recognizer.name, notice=notice)
-        gr.HTML(header, elem_id="header", padding=False)
-        _scripted_tab("Explore", explore_html(), "mountExplore", "explore")
-        _scripted_tab("Story", story_html(), "mountStory", "story")
-        _scripted_tab("Review", review_html(), "mountReview", "review-root")
-        with gr.Tab("Batch") as tab:
-            batch_tab(workspace, is_private, jobs, page, tab)
-        with gr.Tab("Ageing") as tab:
-            ageing_tab(workspace, is_private, tab)
-        _scripted_tab("New slider", slider_html(), "mountNewSlider", "new-slider")
+        job_ended = _scripted(header, "mountStatus", elem_id="header").stop
+        with _tab("Explore"):
+            _scripted(explore_html(), "mountExplore")
+        with _tab("Story") as tab:
+            story_tab(explorer, tab)
+        with _tab("Review"):
+            _scripted(review_html(), "mountReview")
+        with _tab("Batch") as tab:
+            BatchTab(workspace, is_private, jobs, page.load, tab, job_ended)
+        with _tab("Ageing") as tab:
+            AgeingTab(workspace, is_private, jobs, tab, job_ended)
+        with _tab("New slider") as tab:
+            SliderTab(workspace, tab)
     return page
 
 
@@ -79,10 +94,11 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
     # So that the first slider move does not wait for the draft head to be converted.
     explorer.editor.generator.draft(explorer.editor.space.population.mean)
     jobs = Jobs()
-    page = make_page(workspace, jobs, is_private=not password)
-    routes = [*download_routes(workspace), *ExploreRoutes(workspace, explorer).routes(), *story_routes(explorer)]
-    routes += ReviewRoutes(workspace, explorer.editor, jobs).routes()
-    routes += [*ageing_routes(workspace), *slider_routes(workspace)]
+    hide_folders(workspace.folders)
+    hide_folders([Path(get_upload_folder())], depth=1)
+    page = make_page(workspace, explorer, jobs, is_private=not password)
+    routes = [*status_routes(jobs), *chart_routes(), *download_routes(workspace), *ageing_routes(workspace)]
+    routes += [*ExploreRoutes(workspace, explorer).routes(), *ReviewRoutes(workspace, explorer.editor, jobs).routes()]
     # System fonts: Gradio's own come from Google.
     theme = gr.themes.Default(
         primary_hue="indigo", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]

@@ -87,7 +87,7 @@ class Workspace:
         if name not in self.data_set_names():
             _check_name("data set", name)
             if name.lower() in OWN_FOLDERS:
-                raise ExplorerError(f"A data set cannot be called {name!r}, because the workspace uses that folder.")
+                raise ExplorerError(f"A data set cannot be called {name!r}, because the app itself uses that name.")
         return DataSetFolder(self.path / name)
 
     def work_on(self, folder: DataSetFolder, recipe: Recipe | None, whole: bool) -> Callable[..., object]:
@@ -105,6 +105,13 @@ class Workspace:
         except ExplorerError:
             return True  # So that it is listed, and opening it says what is wrong.
 
+    def reviewable(self, name: str) -> DataSetFolder:
+        if not (folder := self.data_set(name)).can_be_reviewed:
+            raise ExplorerError(f"This workspace has no data set {name} whose subjects have been chosen.")
+        if not self.can_review(folder):
+            raise ExplorerError(f"{name} was drawn by {folder.generator_name}. Start the app with that generator.")
+        return folder
+
     def reviewable_names(self) -> list[str]:
         return [name for name in self.data_set_names() if self.can_review(self.data_set(name))]
 
@@ -118,13 +125,23 @@ class Workspace:
         return self.path / name
 
     def study(self, name: str) -> StudyFolder:
-        if name not in self.study_names():
+        if name not in self.begun_study_names():
             _check_name("study", name)
         return StudyFolder(self._own_folder(STUDIES) / name)
 
     def study_names(self) -> list[str]:
         """Those with a report."""
         return _newest_first(report.parent for report in self._own_folder(STUDIES).glob(f"*/{REPORT}"))
+
+    def begun_study_names(self) -> list[str]:
+        """Also those that are unfinished, or have only their uploads."""
+        places = (path for own in (STUDIES, UPLOADS) for path in self._own_folder(own).glob("*/"))
+        return list(dict.fromkeys(_newest_first(places)))
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those that hold what users know by name."""
+        return [self.path, self._own_folder(STUDIES), self._own_folder(UPLOADS), self.sliders_folder]
 
     def uploads(self, study: str) -> Path:
         return self._own_folder(UPLOADS) / study

@@ -1,5 +1,6 @@
 """Estimates how many of a plan's pictures are poor, from ones drawn at random."""
 
+import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ class Audit(NamedTuple):
 
 def plan_id(folder: DataSetFolder) -> str:
     """An audit holds for one choice of subjects, so new ones begin a new audit."""
-    return (plan_checksum(folder) or "")[:16]
+    candidates = read_candidates(folder)
+    kept = candidates.loc[candidates["status"] == KEPT, "subject"]
+    return hashlib.sha256(" ".join(sorted(kept)).encode()).hexdigest()[:16]
 
 
 def draw_picture(folder: DataSetFolder) -> tuple[str, str, str]:
@@ -38,7 +41,9 @@ def draw_picture(folder: DataSetFolder) -> tuple[str, str, str]:
 
 
 def audit_of(folder: DataSetFolder) -> Audit:
-    answers, pictures = folder.reviews.audits(plan_id(folder)), folder.recipe.image_count
+    # Version 0.2.2 filed its answers under the checksum of the whole table.
+    answers = folder.reviews.audits(plan_id(folder), (plan_checksum(folder) or "")[:16])
+    pictures = folder.recipe.image_count
     if not answers:
         return Audit(0, 0, pictures, None, 0, pictures)
     test = binomtest(sum(answers), len(answers))

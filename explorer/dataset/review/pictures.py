@@ -1,17 +1,21 @@
 """A subject's pictures, from the export where it has them and else drawn from the plan; and their repair."""
 
+import io
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError, check_choice
+from explorer.core.files import array_bytes
 from explorer.core.groups import age_span, display_name
 from explorer.core.pictures import resized
 from explorer.dataset.candidates import asked_settings, is_subject_name, picture_latents, planned_cell
 from explorer.dataset.folder import DataSetFolder
+from explorer.dataset.recipe import MOST_SUBJECTS
 from explorer.dataset.review.records import Repair
 from explorer.dataset.variations import LEAST_SETTINGS, REFERENCE
 from explorer.editing.editor import Editor, Face
@@ -26,6 +30,18 @@ REMEMBERED = 200
 def check_subject(folder: DataSetFolder, subject: str) -> None:
     if not is_subject_name(subject) or not folder.candidate_file(subject).exists():
         raise ExplorerError(f"{folder.path.name} has no subject {subject!r}.")
+
+
+@lru_cache(2 * MOST_SUBJECTS)
+def _references(path: Path, written: int) -> np.ndarray:
+    with np.load(path) as arrays:
+        return arrays["latents"][:, 0].astype(np.float16)
+
+
+def planned_references(folder: DataSetFolder, subject: str) -> np.ndarray:
+    """The latent at each age, rounded so that a whole data set's stay in memory."""
+    path = folder.candidate_file(subject)
+    return _references(path, path.stat().st_mtime_ns)
 
 
 class Picture(NamedTuple):
@@ -73,7 +89,7 @@ def _check_still_differ(picture: Picture, whole: dict[str, float]) -> None:
 class ReviewRenderer:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        self._render = lru_cache(REMEMBERED)(lambda latent: editor.generator.render(np.frombuffer(latent, np.float32)))
+        self._render = lru_cache(REMEMBERED)(lambda latent: editor.generator.render(np.load(io.BytesIO(latent))))
 
     def _finished(self, picture: Picture, image: np.ndarray) -> bytes:
         recipe = picture.folder.recipe
@@ -92,7 +108,7 @@ class ReviewRenderer:
             if variation == REFERENCE:
                 strip = pictures.decode(folder.candidate_array(subject, "strip").tobytes())
                 return self._finished(picture, np.hsplit(strip, len(folder.recipe.age_groups))[picture.age_index])
-        return self._finished(picture, self._render(picture.current().latents[picture.place].tobytes()))
+        return self._finished(picture, self._render(array_bytes(picture.current().latents[picture.place])))
 
     def _edited(self, picture: Picture, asked: dict[str, float]) -> Face:
         """A reference is made again from the adult, and a probe from its reference."""

@@ -1,8 +1,6 @@
 """The subjects to review, with those likeliest to be rejected first."""
 
-from functools import lru_cache
 from itertools import combinations
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 from sklearn.preprocessing import scale
 
 from explorer.dataset.folder import DataSetFolder
-from explorer.dataset.recipe import MOST_SUBJECTS
+from explorer.dataset.review.pictures import planned_references
 from explorer.dataset.review.records import ACCEPT, REJECT, UNDECIDED, Review
 from explorer.dataset.subjects import ANOMALY, KEPT, REJECTED, SURPLUS, read_candidates
 
@@ -30,18 +28,10 @@ class Agreement(NamedTuple):
     """Undefined where both only ever gave the same one answer."""
 
 
-@lru_cache(2 * MOST_SUBJECTS)
-def _ends(path: Path, written: int) -> np.ndarray:
-    """The latents of the oldest and youngest reference."""
-    with np.load(path) as arrays:
-        return arrays["latents"][[0, -1], 0].ravel().astype(np.float16)
-
-
 def _features(folder: DataSetFolder, queue: pd.DataFrame) -> np.ndarray:
-    files = map(folder.candidate_file, queue["subject"])
-    latents = np.array([_ends(path, path.stat().st_mtime_ns) for path in files], float)
+    ends = np.array([planned_references(folder, subject)[[0, -1]].ravel() for subject in queue["subject"]], float)
     signs = queue[["anomaly_score", "race_shift"]].to_numpy(float)
-    return np.column_stack([scale(signs), LATENT_WEIGHT * scale(latents)])
+    return np.column_stack([scale(signs), LATENT_WEIGHT * scale(ends)])
 
 
 def learnt_risks(features: np.ndarray, decisions: pd.Series) -> np.ndarray:
@@ -51,10 +41,15 @@ def learnt_risks(features: np.ndarray, decisions: pd.Series) -> np.ndarray:
     return PRIOR_WEIGHT * features[:, 0] + model.decision_function(features)
 
 
+def reviewable(folder: DataSetFolder) -> pd.DataFrame:
+    """The candidates that were drawn at every age."""
+    candidates = read_candidates(folder)
+    return candidates[candidates["status"].isin([KEPT, ANOMALY, REJECTED, SURPLUS])]
+
+
 def review_queue(folder: DataSetFolder, review: Review) -> tuple[pd.DataFrame, bool]:
     """With each subject's `decision`, and whether the order has learnt from those or is by anomaly score alone."""
-    candidates = read_candidates(folder)
-    queue = candidates[candidates["status"].isin([KEPT, ANOMALY, REJECTED, SURPLUS])]
+    queue = reviewable(folder)
     queue = queue.assign(decision=queue["subject"].map(review.decisions), risk=queue["anomaly_score"])
     has_learnt = all((queue["decision"] == each).sum() >= FEWEST_EXAMPLES for each in (ACCEPT, REJECT))
     if has_learnt:

@@ -4,10 +4,12 @@ import hashlib
 import io
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass, fields, replace
 from datetime import UTC, datetime
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +18,9 @@ import numpy as np
 from explorer.core.errors import ExplorerError, check_choice
 from explorer.core.files import array_bytes, check_format
 from explorer.core.groups import GENDERS, RACES
+from explorer.core.identifiers import canonical, loose_form
 
-FORMAT = 2
+FORMAT = 3
 TABLES = (
     "decisions (subject TEXT, decision TEXT, time TEXT, reviewer TEXT, reason TEXT, note TEXT, race TEXT, gender TEXT)",
     "repairs (subject TEXT, age_group TEXT, asked TEXT, latents BLOB, reviewer TEXT, time TEXT)",
@@ -26,6 +29,11 @@ TABLES = (
 )
 NEWEST_REPAIRS = """SELECT subject, age_group, asked, latents FROM repairs
 WHERE rowid IN (SELECT max(rowid) FROM repairs GROUP BY subject, age_group) AND latents IS NOT NULL"""
+# In format 2 anyone's entry replaced an earlier one with no name. Each that was so replaced is now cleared.
+FROM_FORMAT_2 = """INSERT INTO decisions SELECT subject, 'undecided', time, '', '', '', '', '' FROM decisions
+WHERE rowid IN (SELECT max(rowid) FROM decisions GROUP BY subject) AND reviewer != ''
+AND subject IN (SELECT subject FROM decisions WHERE reviewer = '')"""
+MIGRATIONS = {0: [f"CREATE TABLE {table}" for table in TABLES], 2: [FROM_FORMAT_2]}
 ADDED_SUBJECTS = "SELECT seed, race, gender FROM invitations ORDER BY rowid"
 ACCEPT, REJECT, UNDECIDED = DECISIONS = ("accept", "reject", "undecided")
 LABELS = {"race": RACES, "gender": GENDERS}
@@ -53,10 +61,6 @@ class Entry:
                 check_choice(name, getattr(self, name), known)
         if max(map(len, (self.reviewer, self.reason, self.note))) > LONGEST_TEXT:
             raise ExplorerError(f"A name, reason or note may have up to {LONGEST_TEXT:,} characters.")
-
-    def yields_to(self, reviewer: str) -> bool:
-        """An entry with no name is nobody's to take back, so anyone's next one replaces it."""
-        return self.reviewer in ("", reviewer)
 
 
 ENTRY_COLUMNS = [field.name for field in fields(Entry)]
@@ -93,9 +97,24 @@ class Review(NamedTuple):
         return {subject: REJECT if REJECT in found else ACCEPT for subject, found in made.items() if found}
 
     def entry_of(self, subject: str, reviewer: str) -> Entry:
-        """What their next change begins from: their own entry, or else one with no name, or else a blank."""
-        found = (each for each in self.entries.get(subject, []) if each.yields_to(reviewer))
-        return replace(max(found, key=lambda each: each.reviewer, default=Entry(subject)), reviewer=reviewer)
+        """A blank if they have none. Whoever gives no name is a reviewer like any other."""
+        own = (each for each in self.entries.get(subject, []) if each.reviewer == reviewer)
+        return next(own, Entry(subject, reviewer=reviewer))
+
+    def known_as(self, name: str) -> str:
+        """The spelling under which this reviewer's entries are stored, so that alice is Alice."""
+        known = sorted({entry.reviewer for entries in self.entries.values() for entry in entries})
+        alike = [each for each in known if loose_form(each) == loose_form(name)]
+        return next((each for each in alike if canonical(each) == canonical(name)), (*alike, canonical(name))[0])
+
+    def seen_by(self, reviewer: str) -> "Review":
+        """Without the others' entries for the subjects that this reviewer has yet to decide."""
+
+        def seen(subject: str) -> list[Entry]:
+            is_decided = self.entry_of(subject, reviewer).decision != UNDECIDED
+            return [each for each in self.entries[subject] if is_decided or each.reviewer == reviewer]
+
+        return self._replace(entries={subject: seen(subject) for subject in self.entries})
 
     def labels(self, subject: str) -> dict[str, str]:
         """The newest correction of each."""
@@ -124,23 +143,31 @@ class Reviews:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def _version(self, database: sqlite3.Connection) -> int:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        check_format(self.path, version, FORMAT)
+        if version not in (*MIGRATIONS, FORMAT):
+            raise ExplorerError(f"{self.path} has format {version}, which no release has written.")
+        return version
+
     @contextmanager
     def _database(self, writing: bool) -> Iterator[sqlite3.Connection]:
-        """In one transaction. Reading never changes the file."""
+        """In one transaction, and in today's format. Reading never changes the file."""
         place = self.path if writing or self.path.exists() else ":memory:"
         try:
-            with closing(sqlite3.connect(place, timeout=30)) as database, database:
-                database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                check_format(self.path, version, FORMAT)
-                if version == 0:
-                    for table in TABLES:
-                        database.execute(f"CREATE {'' if writing else 'TEMP'} TABLE {table}")
-                    if writing:
-                        database.execute(f"PRAGMA user_version = {FORMAT}")
-                elif version != FORMAT:
-                    raise ExplorerError(f"{self.path} has format {version}, which no release has written.")
-                yield database
+            with closing(sqlite3.connect(place, timeout=30)) as stored, stored:
+                stored.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                if (version := self._version(stored)) == FORMAT:
+                    yield stored
+                    return
+                with closing(sqlite3.connect(":memory:")) as copy:
+                    database = stored if writing else copy
+                    if not writing:
+                        stored.backup(copy)
+                    for statement in (*MIGRATIONS[version], f"PRAGMA user_version = {FORMAT}"):
+                        database.execute(statement)
+                    copy.commit()
+                    yield database
         except sqlite3.Error as error:
             raise ExplorerError(f"The review in {self.path} could not be used: {error}.") from error
 
@@ -161,7 +188,8 @@ class Reviews:
     def record_addition(self, seed: int, race: str, gender: str) -> None:
         self._add("invitations", [(seed, race, gender, _now())])
 
-    def record_audit(self, plan: str, picture: str, poor: bool, reviewer: str) -> None:
+    def record_audit(self, plan: str, picture: str, poor: bool | None, reviewer: str) -> None:
+        """With None, the reviewer's last answer for that picture is taken back."""
         self._add("audits", [(plan, picture, poor, reviewer, _now())])
 
     def current(self) -> Review:
@@ -169,7 +197,7 @@ class Reviews:
         with self._database(writing=False) as database:
             for row in database.execute("SELECT * FROM decisions ORDER BY rowid"):
                 entry = Entry(*row)
-                kept = [each for each in review.entries.get(entry.subject, []) if not each.yields_to(entry.reviewer)]
+                kept = [each for each in review.entries.get(entry.subject, []) if each.reviewer != entry.reviewer]
                 review.entries[entry.subject] = [*kept, entry]
             for subject, age_group, asked, latents in database.execute(NEWEST_REPAIRS):
                 review.repairs.setdefault(subject, {})[age_group] = _repair(asked, latents)
@@ -182,6 +210,12 @@ class Reviews:
             row = database.execute(query, (subject, age_group)).fetchone()
         return row and _repair(*row[2:])
 
+    def earlier_repair(self, subject: str, age_group: str, digest: str) -> Repair | None:
+        with self._database(writing=False) as database:
+            query = "SELECT asked, latents FROM repairs WHERE subject = ? AND age_group = ? AND latents IS NOT NULL"
+            repairs = list(starmap(_repair, database.execute(query, (subject, age_group))))
+        return next((each for each in repairs if each.digest == digest), None)
+
     def anonymous(self) -> bytes:
         """The file with every decision, but with no notes, and with numbers for the reviewers' names."""
         with closing(sqlite3.connect(":memory:")) as copy:
@@ -189,15 +223,19 @@ class Reviews:
                 database.backup(copy)
             numbers = {"": ""}
             copy.create_function("numbered", 1, lambda name: numbers.setdefault(name, f"reviewer {len(numbers)}"))
-            is_blank = not copy.execute("SELECT 1 FROM sqlite_master").fetchall()
-            for table in () if is_blank else ("decisions", "repairs", "audits"):
+            for table in ("decisions", "repairs", "audits"):
                 notes = ", note = ''" * (table == "decisions")
                 copy.execute(f"UPDATE {table} SET reviewer = numbered(reviewer){notes}")
             # Rebuilt, because the old text would linger in free pages.
             copy.executescript("VACUUM")
             return copy.serialize()
 
-    def audits(self, plan: str) -> list[bool]:
+    def audits(self, *plans: str) -> list[bool]:
         """Whether each audited picture was poor."""
+        answers = defaultdict[tuple[str, str], list[bool]](list)
         with self._database(writing=False) as database:
-            return [bool(poor) for (poor,) in database.execute("SELECT poor FROM audits WHERE plan = ?", [plan])]
+            for plan, picture, poor, reviewer, _ in database.execute("SELECT * FROM audits ORDER BY rowid"):
+                if plan in plans:
+                    given = answers[picture, reviewer]
+                    given[:] = given[:-1] if poor is None else [*given, bool(poor)]
+        return [poor for given in answers.values() for poor in given]

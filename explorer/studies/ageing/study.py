@@ -82,7 +82,7 @@ def ageing(
     folder, source = StudyFolder(output), None if photographs is None else user_path(photographs)
     folder.check_place()
     with ExitStack() as stack:
-        entries = stack.enter_context(collection.photographs(source, labels)) if source else []
+        entries = stack.enter_context(collection.photographs(source, labels, skip_loose=True)) if source else []
         finder = load_detector(detector or folder.manifest.get("detector")) if source else None
         editor = Editor(True, boundaries=boundaries, device=device, generator=generator)
         ager = SamAger(user_path(sam), editor.analyzer, device) if sam else LatentAger(editor)

@@ -8,6 +8,7 @@ from starlette.routing import Route
 from zipstream import ZipStream
 
 from explorer.dataset.metadata import results_problem
+from explorer.ui.messages import in_app_terms
 from explorer.ui.workspace import Workspace
 
 PREFIX = "/data-sets"
@@ -21,10 +22,10 @@ def download_routes(workspace: Workspace) -> list[Route]:
     def serve(request: Request) -> Response:
         name, file = request.path_params["name"], request.path_params["file"]
         if name not in workspace.data_set_names() or file not in ("report.html", "data-set.zip"):
-            return PlainTextResponse("There is no such data set.", 404)
+            return PlainTextResponse("This data set is no longer in the workspace.", 404)
         folder = workspace.data_set(name)
         if problem := results_problem(folder):
-            return PlainTextResponse(problem, 409)
+            return PlainTextResponse(in_app_terms(problem), 409)
         if file == "report.html":
             return FileResponse(folder.report_file)
         archive = ZipStream(sized=True)

@@ -1,7 +1,9 @@
 """What the Explore tab shows: an edit beside its original, and the strangers most like it."""
 
+import copy
 import functools
 import hashlib
+import io
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from explorer.core.pictures import resized
 from explorer.dataset.balancing import quotas
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.sampling import Sampler
-from explorer.editing.editor import Editor
+from explorer.editing.editor import Editor, Face
 from explorer.editing.settings import Method, Settings
 from explorer.evaluation.metrics import Scores
 from explorer.models.analysis.analyzer import AnalyzedImage
@@ -25,6 +27,12 @@ THUMBNAIL = 128
 NEAREST = 4
 # The match threshold lets in this share of adult strangers: real ones where their scores are known, and else these.
 THRESHOLD_FMR = 0.01
+# A seed, or a data set's latent as a `.npy` file's bytes.
+Person = int | bytes
+
+
+class Interrupted(Exception):
+    pass
 
 
 class Stranger(NamedTuple):
@@ -46,8 +54,10 @@ class View(NamedTuple):
 class Explorer:
     def __init__(self, editor: Editor, recognizer: Recognizer, cache: Path) -> None:
         self.editor, self.recognizer = editor, recognizer
-        self.original = functools.lru_cache(64)(editor.original)
-        self.original_embedding = functools.lru_cache(64)(lambda seed: recognizer.embed(self.original(seed).shot.crop))
+        self.original = functools.lru_cache(64)(self._original)
+        self.edited = functools.lru_cache(64)(self._edited)
+        self.original_embedding = functools.lru_cache(64)(lambda person: self._embed(self.original(person)))
+        self._asked = 0
         key = hashlib.sha256(repr((editor.model_hashes(), STRANGERS)).encode()).hexdigest()[:16]
         self.cache_file = cache / f"strangers-{key}.npz"
         self._strangers = cached_arrays(self.cache_file, self._render_strangers)
@@ -76,35 +86,49 @@ class Explorer:
             "images": [resized(shot.image, THUMBNAIL) for shot in shots],
         }
 
-    def on_map(self, seeds: list[int]) -> np.ndarray:
-        return self.editor.space.population.on_map(self.editor.latents(seeds))
-
-    def sketched(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
-        """The predicted end of the edit, with no correction from its picture."""
-        return self.editor.sketch(self.original(seed), settings, method)[-1]
-
-    def preview(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
-        """Quick and rough, by the draft head."""
-        return self.editor.generator.draft(self.sketched(seed, settings, method))
-
-    def embedding(self, seed: int, settings: Settings, method: Method = "solved") -> np.ndarray:
-        return self.recognizer.embed(self.editor.edit(self.original(seed), settings, method).shot.crop)
-
-    def view(self, seed: int, settings: Settings, method: Method = "solved") -> View:
-        original = self.original(seed)
-        face = self.editor.edit(original, settings, method)
-        embedding = self.recognizer.embed(face.shot.crop)
-        seeds, images, similarities = (
-            self.stranger_seeds,
-            self._strangers["images"],
-            self.stranger_embeddings @ embedding,
+    def _original(self, person: Person) -> Face:
+        return (
+            self.editor.original(person)
+            if isinstance(person, int)
+            else self.editor.face_at(np.load(io.BytesIO(person)))
         )
-        nearest = [row for row in np.argsort(-similarities) if seeds[row] != seed][:NEAREST]
+
+    def _edited(self, person: Person, settings: Settings, method: Method) -> Face:
+        return self.editor.edit(self.original(person), settings, method)
+
+    def _embed(self, face: Face) -> np.ndarray:
+        return self.recognizer.embed(face.shot.crop)
+
+    def preview(self, person: Person, settings: Settings, method: Method = "solved") -> np.ndarray:
+        """Quick and rough: the predicted end of the edit, by the draft head."""
+        self._asked += 1
+        return self.editor.generator.draft(self.editor.sketch(self.original(person), settings, method)[-1])
+
+    def embedding_unless_busy(self, person: Person, settings: Settings, method: Method) -> np.ndarray:
+        """Raises `Interrupted` between two renders once a picture has been asked for, so as not to hold that up."""
+        asked, editor = self._asked, copy.copy(self.editor)
+
+        def render(w: np.ndarray) -> AnalyzedImage:
+            if self._asked != asked:
+                raise Interrupted
+            return self.editor.analyzer.render(w)
+
+        editor.analyzer = copy.copy(editor.analyzer)
+        editor.analyzer.render = render  # type: ignore[method-assign]
+        return self._embed(editor.edit(self.original(person), settings, method))
+
+    def view(self, person: Person, settings: Settings, method: Method = "solved") -> View:
+        self._asked += 1
+        original, face = self.original(person), self.edited(person, settings, method)
+        embedding = self._embed(face)
+        seeds, images = self.stranger_seeds, self._strangers["images"]
+        similarities = self.stranger_embeddings @ embedding
+        nearest = [row for row in np.argsort(-similarities) if seeds[row] != person][:NEAREST]
         return View(
             original.shot,
             face.shot,
             face.path,
-            float(self.original_embedding(seed) @ embedding),
+            float(self.original_embedding(person) @ embedding),
             embedding,
             [Stranger(seeds[row], images[row], float(similarities[row])) for row in nearest],
             self.editor.warnings(original, face),

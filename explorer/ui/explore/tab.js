@@ -1,19 +1,24 @@
 // The Explore tab. Its whole state is a few values, which are also the page's address.
 function mountExplore(element) {
-  const REST_MS = 50, CURVE_POINTS = 9, AGES = [1, 3, 6, 10, 15, 22, 35, 55, 80];
+  const REST_MS = 50, TYPING_MS = 400, SHARP_FROM = 320, CURVE_POINTS = 9, AGES = [1, 3, 6, 10, 15, 22, 35, 55, 80];
   const root = element.querySelector("#explore"), $ = (selector) => root.querySelector(selector);
   const sliders = Object.fromEntries([...root.querySelectorAll(".slider")].map((each) => [each.id, each]));
-  const names = ["seed", "pin", "method", "race", ...Object.keys(sliders)];
+  const names = ["seed", "data_set", "subject", "age_group", "pin", "method", "race", ...Object.keys(sliders)];
   const isOwn = (name) => name.startsWith("own_");
   const key = (values) => String(new URLSearchParams(Object.entries(values).sort()));
   const without = (values, ...left) => Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== "" && !left.includes(name)));
   let state = { seed: "0", ...Object.fromEntries([...new URLSearchParams(location.search)].filter(([name]) => names.includes(name) || isOwn(name))) };
-  let view = null, viewed = null, active = "age", curve = {}, drawPath, resting;
-  const past = [state];
+  let view = null, viewed = null, active = "age", curve = {}, taught = null, resting, typing;
+  const past = [state], FACES = ["original", "edited", "pinned"];
 
-  const { say, guarded } = noticesIn($("#warnings"));
+  const { say, guarded } = noticesIn($("#face-message")), files = noticesIn($("#file-message"));
   const isCurrent = () => viewed === key(state);
   const position = (name) => state[name] ?? view?.resting[name] ?? (isOwn(name) ? 0 : 1);
+
+  function sayBelow(control, text) {
+    control.after($("#control-message"));
+    noticesIn($("#control-message")).say(text);
+  }
 
   function drawControls(typing) {
     for (const [name, slider] of Object.entries(sliders)) {
@@ -34,13 +39,19 @@ function mountExplore(element) {
     return make("span", { className: isMatch === (kind === "own") ? "right" : "wrong" }, number, ` ${about}: `, make("strong", { textContent: isMatch ? yes : no }));
   }
 
+  function showPicture(name, src) {
+    Object.assign($(`#${name} img`), { srcset: "", src });
+  }
+
   function drawView() {
-    for (const name of ["original", "edited", "pinned"]) {
+    for (const name of FACES) {
       $(`#${name}`).hidden = !view[name];
       if (!view[name]) continue;
-      $(`#${name} img`).src = view[name].picture;
+      if (name !== "original" || $("#original img").src !== view.original.picture) showPicture(name, view[name].picture);
       $(`#${name} figcaption`).textContent = view[name].caption;
+      noticesIn($(`#${name} .notice`)).say(view[name].warnings.join(" "));
     }
+    $("#original small").textContent = view.origin;
     for (const [name, value] of Object.entries(view.edited.measured)) {
       const decimals = Number(sliders[name].querySelector("input").step) < 1 ? 2 : 0;
       sliders[name].querySelector("output").value = `reads ${Number(value.toFixed(decimals))}`;
@@ -53,14 +64,27 @@ function mountExplore(element) {
       "button", { className: `tile ${similarity >= view.threshold ? "wrong" : ""}`, title: `Pin person ${seed}`, onclick: () => set({ ...state, pin: seed }) },
       make("img", { src: picture, alt: "" }), similarity.toFixed(2) + (similarity >= view.threshold ? " match" : ""),
     )));
-    drawPath?.(view.path);
-    say(view.warnings.join(" "));
+    // Once the face is painted.
+    requestAnimationFrame(() => setTimeout(() => map.drawPath(view.path)));
+    say("");
     delete root.dataset.preview;
     root.dataset.viewed = viewed;
   }
 
+  // Faces that are shown well above their own size are drawn again, larger.
+  async function sharpen() {
+    const wanted = viewed;
+    for (const face of FACES) {
+      const image = $(`#${face} img`);
+      if (!isCurrent() || image.srcset || image.clientWidth * devicePixelRatio < SHARP_FROM) continue;
+      const picture = await ask(`explore/sharp/${face}`, state);
+      if (isCurrent() && viewed === wanted) image.srcset = picture;
+    }
+  }
+
   // A point at a time, so that a slider which moves again never waits for the rest.
   const traceCurve = newestOnly(async () => {
+    await sharpen();
     const range = sliders[active].querySelector("[type=range]"), [low, high] = [range.min, range.max].map(Number);
     const even = Array.from({ length: CURVE_POINTS }, (_, index) => low + (high - low) * index / (CURVE_POINTS - 1));
     const wanted = () => `${active} ${key(without(state, active))}`, values = active === "age" ? AGES : even;
@@ -71,11 +95,13 @@ function mountExplore(element) {
       drawCurve($("#curve"), { low, high, points: curve.points, threshold: view.threshold, now });
       const value = values[curve.points.length];
       if (value === undefined) return;
-      curve.points.push([value, ...await ask("explore/similarities", { ...state, [active]: value })]);
+      const { points } = curve, scores = await ask("explore/similarities", { ...state, [active]: value });
+      if (scores) points.push([value, ...scores]);
     }
   });
 
   const showFull = guarded(newestOnly(async () => {
+    if (root.dataset.viewed === key(state) && isCurrent()) return;
     const wanted = key(state), found = await ask("explore/view", state);
     if (wanted !== key(state)) return;
     [view, viewed] = [found, wanted];
@@ -88,8 +114,8 @@ function mountExplore(element) {
   const showPreview = newestOnly(async () => {
     const wanted = key(state), [edited, pinned] = await ask("explore/preview", state);
     if (root.dataset.viewed === key(state)) return;
-    $("#edited img").src = edited;
-    if (pinned) $("#pinned img").src = pinned;
+    showPicture("edited", edited);
+    if (pinned) showPicture("pinned", pinned);
     root.dataset.preview = wanted;
     delete root.dataset.viewed;
   });
@@ -98,90 +124,130 @@ function mountExplore(element) {
     if (key(past.at(-1)) !== key(state)) past.push(state);
   }
 
-  function set(values) {
+  function change(values, source) {
     state = without(values);
-    remember();
-    drawControls();
-    showFull();
+    drawControls(source);
+    if (!isCurrent()) delete root.dataset.viewed;
   }
 
-  // The full picture waits until the previews have caught up, because it would starve them.
-  async function slide({ target }) {
-    if (target.value === "") return;
-    active = target.closest(".slider").id;
-    if (target.validity.rangeOverflow || target.validity.rangeUnderflow) return say(`That must be between ${target.min} and ${target.max}. The picture has not changed.`);
-    state = { ...state, [active]: target.value };
-    drawControls(target);
+  function set(values) {
+    remember();
+    change(values);
+    remember();
+    $("#control-message").hidden = true;
+    return showFull();
+  }
+
+  // While a slider is held, the full picture waits until the previews have caught up, because it would starve them.
+  async function slide(slider, value, source) {
+    active = slider.id;
+    change({ ...state, [active]: value }, source);
     clearTimeout(resting);
     await guarded(showPreview)();
     clearTimeout(resting);
     resting = setTimeout(showFull, REST_MS);
   }
 
-  const open = (seed, race = "") => set({ seed, race, pin: state.pin ?? "", method: state.method ?? "" });
+  const open = (person) => set({ ...person, pin: state.pin ?? "", method: state.method ?? "" });
 
-  const loadMap = guarded(newestOnly(async () => {
-    const map = await ask("explore/map", { name: $("#data-set").value });
-    $("#data-set").replaceChildren(...map.names.map((name) => new Option(name, name, false, name === map.name)));
-    if (!map.name) $("#data-set").append(new Option("no data set yet", ""));
-    drawPath = drawMap($("#anomaly-map"), map, open);
-    drawPath(view?.path ?? [[0, 0]]);
-  }));
-
-  // A slider that is in the state is held there, even at 0, while the others move.
-  const loadSliders = guarded(async () => {
-    for (const title of await ask("explore/sliders")) {
-      const name = `own_${title}`;
-      if (sliders[name]) continue;
-      const slider = sliders[name] = Object.assign($("#own-slider").content.firstElementChild.cloneNode(true), { id: name, oninput: slide, onchange: remember });
-      slider.querySelector("[type=number]").id = `${name}-typed`;
-      slider.querySelector("[type=range]").ariaLabel = title;
-      Object.assign(slider.querySelector("label"), { htmlFor: `${name}-typed`, textContent: title.replaceAll("_", " ") });
-      const hold = make("input", { type: "checkbox", oninput: (event) => {
-        event.stopPropagation();
-        set({ ...state, [name]: hold.checked ? "0" : "" });
-      } });
-      slider.querySelector("output").replaceWith(make("label", { className: "hold", title: "Keep it as it is while other sliders move" }, hold, " hold"));
-      $("#own-slider").before(slider);
+  // A number counts once the typing pauses, and is a step for Undo once its field is left.
+  function whenTyped(field, control, apply) {
+    function read(source) {
+      clearTimeout(typing);
+      const typed = field.valueAsNumber, value = Math.min(Math.max(typed, field.min), field.max);
+      if (Number.isNaN(typed)) return drawControls(source);
+      apply(String(value), source);
+      sayBelow(control, value === typed ? "" : `${typed} is out of range. It must be between ${field.min} and ${field.max}, so ${value} is shown.`);
     }
-    drawControls(document.activeElement);
-  });
-
-  async function download({ target }) {
-    target.disabled = true;
-    try {
-      const [{ file }, { seed }] = [target.dataset, state];
-      const href = URL.createObjectURL(await (await send(`explore/files/${file}`, { ...state, slider: active })).blob());
-      make("a", { href, download: `synthetic-${seed}-${file}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    } finally {
-      target.disabled = false;
-    }
+    field.oninput = () => {
+      clearTimeout(typing);
+      typing = setTimeout(read, TYPING_MS, field);
+    };
+    field.onchange = () => {
+      read();
+      remember();
+    };
   }
 
-  for (const slider of Object.values(sliders)) Object.assign(slider, { oninput: slide, onchange: remember });
-  for (const button of root.querySelectorAll("[data-file]")) button.onclick = guarded(download);
+  function connect(slider) {
+    const range = slider.querySelector("[type=range]");
+    range.oninput = () => {
+      $("#control-message").hidden = true;
+      slide(slider, range.value, range);
+    };
+    range.onchange = () => {
+      remember();
+      showFull();
+    };
+    whenTyped(slider.querySelector("[type=number]"), slider, (value, source) => slide(slider, value, source));
+  }
+
+  // A slider that is in the state is held there, even at 0, while the others move.
+  function addSlider(name) {
+    const title = name.slice("own_".length).replaceAll("_", " ");
+    const slider = sliders[name] = Object.assign($("#own-slider").content.firstElementChild.cloneNode(true), { id: name });
+    slider.querySelector("[type=number]").id = `${name}-typed`;
+    slider.querySelector("[type=range]").ariaLabel = title;
+    Object.assign(slider.querySelector("label"), { htmlFor: `${name}-typed`, textContent: title });
+    const hold = make("input", { type: "checkbox", oninput: () => set({ ...state, [name]: hold.checked ? "0" : "" }) });
+    slider.querySelector("output").replaceWith(make("label", { className: "hold", title: "Keep it as it is while other sliders move" }, hold, " hold"));
+    connect(slider);
+    $("#own-slider").before(slider);
+  }
+
+  // The workspace's own sliders may have been made, taught further or deleted since they were last seen.
+  async function loadSliders() {
+    const versions = await ask("explore/sliders"), isGone = (name) => isOwn(name) && !(name in versions);
+    if (taught === key(versions)) return;
+    [taught, curve, viewed] = [key(versions), {}, null];
+    if (isGone(active)) active = "age";
+    for (const name of Object.keys(sliders).filter(isGone)) {
+      sliders[name].remove();
+      delete sliders[name];
+    }
+    Object.keys(versions).filter((name) => !sliders[name]).forEach(addSlider);
+    past.forEach((values, place) => past[place] = without(values, ...Object.keys(values).filter(isGone)));
+    const missing = Object.keys(state).filter(isGone);
+    await set(without(state, ...missing));
+    if (missing.length) sayBelow($("#history"), `This workspace has no slider called ${missing[0].slice("own_".length)}, so it is left out.`);
+  }
+
+  function download({ dataset: { file } }) {
+    files.say("");
+    return saveFile(`explore/files/${file}`, { ...state, slider: active }, `synthetic-${state.seed}-${file}`);
+  }
+
+  Object.values(sliders).forEach(connect);
+  for (const button of root.querySelectorAll("[data-file]")) button.onclick = files.guarded(() => whileBusy(button, () => download(button)));
   for (const name of ["race", "method"]) $(`#${name}`).onchange = ({ target }) => {
     if (active === "race_amount") active = "age";
     set({ ...state, [name]: target.value });
   };
-  $("#seed input").oninput = ({ target }) => target.value === "" || open(target.value);
-  $("#shuffle").onclick = () => open(Math.floor(Math.random() * root.dataset.seeds));
-  $("#reset").onclick = () => open(state.seed);
+  whenTyped($("#seed input"), $("#person"), (value, source) => {
+    change({ seed: Math.round(value), pin: state.pin ?? "", method: state.method ?? "" }, source);
+    showFull();
+  });
+  $("#shuffle").onclick = () => open({ seed: Math.floor(Math.random() * root.dataset.seeds) });
+  $("#reset").onclick = () => set(without(state, "race", ...Object.keys(sliders)));
   $("#unpin").onclick = () => set(without(state, "pin"));
   $("#step-back").onclick = () => {
     remember();
     if (past.length > 1) past.pop();
-    set(past.at(-1));
+    set(state = past.at(-1));
   };
   $("#link").onclick = (event) => {
     event.preventDefault();
     // Browsers give no clipboard to a page that comes from another machine by plain HTTP.
-    const byHand = () => say("Copy the link from the address bar.");
-    navigator.clipboard?.writeText(event.target.href).then(() => say("The link is copied."), byHand) ?? byHand();
+    const tell = (text) => () => sayBelow($("#history"), text), byHand = tell("Copy the link from the address bar.");
+    navigator.clipboard?.writeText(event.target.href).then(tell("The link is copied."), byHand) ?? byHand();
   };
-  $("#add").onclick = guarded(async () => say(await ask("explore/subjects", { ...state, name: $("#data-set").value }, null)));
-  $("#data-set").onchange = loadMap;
-  new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && [loadMap(), loadSliders()]).observe(root);
-  set(state);
+  $("#add").onclick = files.guarded(async () => files.say(await ask("explore/subjects", { ...state, name: $("#data-set").value }, null)));
+
+  const map = anomalyMap(root, open), refresh = guarded(() => loadSliders().then(map.load));
+  whenShown(root, refresh);
+  document.addEventListener("job-ended", () => root.checkVisibility() && map.load());
+  document.addEventListener("reconnected", () => {
+    taught = null;
+    if (root.checkVisibility()) refresh();
+  });
 }

@@ -2,7 +2,7 @@
 longer than drawing a face. A request carries the whole state, so no two pages share any."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,21 +13,28 @@ from starlette.routing import Route
 
 from explorer.core import pictures, templating
 from explorer.core.errors import ExplorerError, check_choice
-from explorer.core.groups import COLOURS, RACES, display_name
+from explorer.core.files import array_bytes
+from explorer.core.groups import RACES, display_name
 from explorer.dataset.review.added_subjects import add_subject
-from explorer.dataset.sampling import SEED_RANGE
-from explorer.dataset.subjects import KEPT, read_candidates
-from explorer.editing.settings import NUMERIC, RANGES, Method, Settings
+from explorer.dataset.review.pictures import Picture
+from explorer.dataset.sampling import SEED_RANGE, seed_latents
+from explorer.dataset.variations import REFERENCE
+from explorer.editing.settings import RANGES, Method, Settings
 from explorer.editing.sliders import FURTHEST
+from explorer.editing.targets import measured
 from explorer.models.analysis.analyzer import AnalyzedImage
-from explorer.models.analysis.attributes import describe
+from explorer.models.analysis.attributes import MALE, age_of, race_chances, race_of
+from explorer.models.generators.config import LARGEST_SEED
+from explorer.ui.charts import as_json
 from explorer.ui.endpoints import endpoint
 from explorer.ui.explore import downloads
+from explorer.ui.explore.anomaly_map import anomaly_map
 from explorer.ui.explore.controls import SLIDER_ROWS, resting_positions, settings_at
-from explorer.ui.explore.explorer import Explorer
+from explorer.ui.explore.explorer import Explorer, Interrupted, Person
+from explorer.ui.messages import in_app_terms
 from explorer.ui.workspace import Workspace
 
-CROWD, MOST_SUBJECTS_MAPPED = 500, 2000
+SHARP_SIZE = 768
 STILLS = {"ages.png": downloads.ages_strip, "sheet.png": downloads.variations_sheet, "face.png": downloads.portrait}
 ANIMATION = "animation.gif"
 # Before the name of a slider that was made in the workspace.
@@ -38,6 +45,10 @@ class State(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     seed: int = 0
+    # A subject of a data set, at one age, takes the place of the seed's own face.
+    data_set: str = ""
+    subject: str = ""
+    age_group: str = ""
     pin: int | None = None
     method: Method = "solved"
     race: str = ""
@@ -51,65 +62,87 @@ class State(BaseModel):
 
 
 class Edit(NamedTuple):
-    seed: int
+    person: Person
     settings: Settings
     method: Method
 
 
 def explore_html() -> str:
     controls = {"sliders": SLIDER_ROWS, "races": RACES, "seeds": SEED_RANGE, "furthest": FURTHEST}
-    return templating.render("ui/explore/tab.html", **controls)
+    return templating.render("ui/explore/tab.html", largest_seed=LARGEST_SEED, **controls)
 
 
 def _jpeg(image: np.ndarray) -> str:
     return pictures.jpeg_uri(image, 94)
 
 
-def _shown(shot: AnalyzedImage) -> dict[str, Any]:
-    row = describe(shot.attributes).iloc[0]
+def _shown(shot: AnalyzedImage, warnings: list[str]) -> dict[str, Any]:
+    attributes = shot.attributes
+    gender, race = "male" if attributes[MALE] > 0 else "female", display_name(race_of(attributes))
     return {
         "picture": _jpeg(shot.image),
-        "measured": {name: float(row[name]) for name in NUMERIC},
-        "caption": f"Reads as age {row.age:.0f}, {row.gender}, {display_name(row.race)} ({row.race_confidence:.0%})",
+        "measured": measured(attributes),
+        "caption": f"Reads as age {age_of(attributes):.0f}, {gender}, {race} ({race_chances(attributes).max():.0%})",
+        "warnings": list(map(in_app_terms, warnings)),
     }
+
+
+def _state(request: Request) -> State:
+    asked = request.query_params
+    own = {name.removeprefix(OWN): amount for name, amount in asked.items() if name.startswith(OWN)}
+    return State.model_validate({**asked, "sliders": own})
 
 
 class ExploreRoutes:
     def __init__(self, workspace: Workspace, explorer: Explorer) -> None:
         self._workspace, self._explorer = workspace, explorer
+        self._enlarged = lru_cache(16)(self._enlarge)
 
     def routes(self) -> list[Route]:
         return [
             endpoint("GET", "/explore/preview", self._preview),
             endpoint("GET", "/explore/view", self._view),
+            endpoint("GET", "/explore/sharp/{face}", self._sharp),
             endpoint("GET", "/explore/similarities", self._similarities),
-            endpoint("GET", "/explore/sliders", lambda request, body: self._workspace.slider_names()),
+            endpoint("GET", "/explore/sliders", self._sliders),
             endpoint("GET", "/explore/map", self._map),
+            endpoint("GET", "/explore/person/{seed:int}", self._person),
             endpoint("GET", "/explore/files/{file}", self._file),
             endpoint("POST", "/explore/subjects", self._add),
         ]
 
+    def _person_of(self, state: State) -> Person:
+        if not state.subject:
+            return state.seed
+        picture = Picture(self._workspace.reviewable(state.data_set), state.subject, state.age_group, REFERENCE)
+        return array_bytes(picture.checked().current().latents[0])
+
     def _edits(self, request: Request) -> list[Edit]:
-        """The face's, and the same for the pinned one if there is one."""
-        asked = request.query_params
-        own = {name.removeprefix(OWN): amount for name, amount in asked.items() if name.startswith(OWN)}
-        state = State.model_validate({**asked, "sliders": own})
+        """The face's, and the pinned one's if there is one. Each goes to where the sliders stand."""
+        state = _state(request)
         positions = state.model_dump(include=set(RANGES), exclude_none=True)
-        settings = settings_at(self._explorer.original(state.seed).shot.attributes, state.race, positions)
-        sliders = {self._workspace.slider(name): state.sliders[name] for name in sorted(own)}
-        settings = replace(settings, sliders=sliders)
-        return [Edit(seed, settings, state.method) for seed in (state.seed, state.pin) if seed is not None]
+        sliders = {self._workspace.slider(name): amount for name, amount in sorted(state.sliders.items())}
+
+        def edit(person: Person) -> Edit:
+            settings = settings_at(self._explorer.original(person).shot.attributes, state.race, positions)
+            return Edit(person, replace(settings, sliders=sliders), state.method)
+
+        return [edit(person) for person in (self._person_of(state), state.pin) if person is not None]
 
     def _preview(self, request: Request, body: bytes) -> list[str]:
         return [pictures.jpeg_uri(self._explorer.preview(*edit), 90) for edit in self._edits(request)]
 
     def _view(self, request: Request, body: bytes) -> dict[str, Any]:
-        explorer = self._explorer
+        explorer, state = self._explorer, _state(request)
         view, *others = (explorer.view(*edit) for edit in self._edits(request))
-        pinned = [_shown(each.edited) | {"similarity": float(each.embedding @ view.embedding)} for each in others]
+        pinned = [
+            _shown(each.edited, each.warnings) | {"similarity": float(each.embedding @ view.embedding)}
+            for each in others
+        ]
         return {
-            "original": _shown(view.original),
-            "edited": _shown(view.edited),
+            "origin": f"as in {state.data_set}, age {display_name(state.age_group)}" if state.subject else "",
+            "original": _shown(view.original, []),
+            "edited": _shown(view.edited, view.warnings),
             "pinned": pinned[0] if pinned else None,
             "resting": resting_positions(view.original.attributes),
             "similarity": view.similarity,
@@ -118,33 +151,47 @@ class ExploreRoutes:
                 {"seed": seed, "picture": _jpeg(image), "similarity": score} for seed, image, score in view.strangers
             ],
             "path": explorer.editor.space.population.on_map(np.stack(view.path)).tolist(),
-            "warnings": view.warnings,
         }
 
-    def _similarities(self, request: Request, body: bytes) -> list[float]:
-        """To the original, and to the pinned face: one point of the curve."""
+    def _enlarge(self, edit: Edit) -> str:
+        latent = self._explorer.edited(*edit).latent
+        return pictures.jpeg_uri(self._explorer.editor.generator.render(latent, SHARP_SIZE), 90)
+
+    def _sharp(self, request: Request, body: bytes) -> str:
+        edited, *pinned = self._edits(request)
+        edits = [edited._replace(settings=Settings()), edited, *pinned]
+        faces = dict(zip(("original", "edited", "pinned"), edits, strict=False))
+        check_choice("face", face := request.path_params["face"], faces)
+        return self._enlarged(faces[face])
+
+    def _similarities(self, request: Request, body: bytes) -> list[float] | None:
+        """To the original, and to the pinned face: one point of the curve. None if it is to be asked for again."""
         edits = self._edits(request)
-        edited, *pinned = (self._explorer.embedding(*edit) for edit in edits)
-        return [float(edited @ other) for other in (self._explorer.original_embedding(edits[0].seed), *pinned)]
+        try:
+            edited, *pinned = (self._explorer.embedding_unless_busy(*edit) for edit in edits)
+        except Interrupted:
+            return None
+        return [float(edited @ other) for other in (self._explorer.original_embedding(edits[0].person), *pinned)]
 
-    def _points(self, seeds: list[int]) -> list[dict[str, Any]]:
-        return [{"seed": seed, "at": at} for seed, at in zip(seeds, self._explorer.on_map(seeds).tolist(), strict=True)]
-
-    @cached_property
-    def _crowd(self) -> list[dict[str, Any]]:
-        return self._points(list(range(CROWD)))
+    def _sliders(self, request: Request, body: bytes) -> dict[str, str]:
+        """Each with a text that changes when it is taught further."""
+        return {OWN + name: repr(self._workspace.slider(name)) for name in self._workspace.slider_names()}
 
     def _map(self, request: Request, body: bytes) -> dict[str, Any]:
-        names, subjects = self._workspace.reviewable_names(), []
+        names = self._workspace.reviewable_names()
         if (name := request.query_params.get("name")) not in names:
             name = next(iter(names), None)
-        if name:
-            candidates = read_candidates(self._workspace.data_set(name))
-            kept = candidates[candidates["status"] == KEPT][:MOST_SUBJECTS_MAPPED]
-            for point, race in zip(self._points(kept["seed"].tolist()), kept["race"], strict=True):
-                subjects.append(point | {"race": race, "title": display_name(race), "colour": COLOURS[race]})
-        limit = float(self._explorer.editor.space.population.map_limit)
-        return {"crowd": self._crowd, "limit": limit, "names": names, "name": name, "subjects": subjects}
+        try:
+            figure, note = anomaly_map(self._explorer.editor, self._workspace.data_set(name) if name else None)
+        except ExplorerError as error:
+            # The other data sets can then still be chosen.
+            figure, note = anomaly_map(self._explorer.editor, None)[0], in_app_terms(str(error))
+        return {"names": names, "name": name, "figure": as_json(figure), "note": note}
+
+    def _person(self, request: Request, body: bytes) -> Response:
+        editor = self._explorer.editor
+        image = editor.generator.draft(editor.latents([request.path_params["seed"]])[0])
+        return Response(pictures.encode(image, 90), media_type="image/jpeg")
 
     def _file(self, request: Request, body: bytes) -> Response:
         file, edit = request.path_params["file"], self._edits(request)[0]
@@ -159,6 +206,8 @@ class ExploreRoutes:
     def _add(self, request: Request, body: bytes) -> str:
         if (name := request.query_params.get("name", "")) not in self._workspace.reviewable_names():
             raise ExplorerError("There is no data set to add to yet. Begin one in the Review or Batch tab.")
-        seed, settings, _ = self._edits(request)[0]
-        race, gender = add_subject(self._workspace.data_set(name), self._explorer.editor, seed, settings.race)
-        return f"Added to {name} as a {display_name(race)} {gender} candidate. Update its subjects in Review."
+        state, folder, editor = _state(request), self._workspace.data_set(name), self._explorer.editor
+        race, gender = add_subject(folder, editor, state.seed, state.race or None)
+        added = f"Added to {name} as a {display_name(race)} {gender} candidate. Update its subjects in Review."
+        is_same = np.allclose(seed_latents(editor, folder.recipe, [state.seed]), editor.latents([state.seed]))
+        return added if is_same else f"{added} Its recipe draws this person somewhat differently."

@@ -1,15 +1,15 @@
 // The Review tab's two dialogs: repairing a picture, and auditing random ones.
-function repairDialog(root, store, guarded, onSaved) {
-  const $ = (id) => root.querySelector(`#${id}`);
+function repairDialog(root, store, onSaved) {
+  const $ = (id) => root.querySelector(`#${id}`), { say, guarded } = noticesIn($("repair-message"));
   const sliders = [...$("repair").querySelectorAll("input")];
   const asked = () => Object.fromEntries(sliders.filter((each) => !each.disabled).map((each) => [each.name, each.valueAsNumber]));
-  let path;
+  let picture, path;
 
   const draw = newestOnly(async () => {
     $("repair-after").ariaBusy = true;
-    const { picture, missed } = await store.ask(`${path}/preview`, asked());
-    Object.assign($("repair-after"), { src: picture, ariaBusy: false });
-    $("repair-missed").textContent = missed.join(" ");
+    const { src, missed } = await store.ask(`${path}/preview`, asked());
+    Object.assign($("repair-after"), { src, ariaBusy: false });
+    say(missed.join(" "));
   });
   const preview = guarded(() => {
     for (const slider of sliders) slider.previousElementSibling.value = slider.value;
@@ -17,27 +17,30 @@ function repairDialog(root, store, guarded, onSaved) {
   });
 
   $("repair").oninput = preview;
-  $("repair").onclose = guarded(async ({ target: { returnValue } }) => {
-    if (!["save", "remove"].includes(returnValue)) return;
-    await store.ask(`${path}/repair`, returnValue === "save" ? asked() : {});
-    await onSaved();
+  $("repair").oncancel = (event) => $("repair").ariaBusy === "true" && event.preventDefault();
+  for (const [id, settings] of Object.entries({ "repair-save": asked, "repair-remove": () => ({}) })) $(id).onclick = guarded(async () => {
+    await whileBusy($("repair"), () => store.repair(...picture, settings()));
+    $("repair").close();
+    onSaved();
   });
 
-  return guarded(async (row, age, variation) => {
-    path = store.picturePath(row.subject, age, variation);
+  return async (row, age, variation) => {
+    path = store.picturePath(...picture = [row.subject, age, variation]);
     const settings = await store.ask(`${path}/settings`);
     for (const slider of sliders) {
       if (slider.name === "age") [slider.min, slider.max] = store.data.ages[age];
       slider.disabled = slider.parentElement.hidden = !(slider.name in settings) || (slider.name === "age" && variation !== "reference");
       slider.value = settings[slider.name];
     }
-    $("repair-title").textContent = `Repair ${variation} at ${store.data.groups[age].title}`;
+    const words = (name) => name.replaceAll("_", " "), probes = row.repairs[age]?.variations.filter((name) => name !== "reference") ?? [];
+    $("repair-title").textContent = `Repair ${words(variation)} at ${store.data.groups[age].title}`;
+    noticesIn($("repair-warning")).say(variation === "reference" && probes.length
+      ? `A new reference renews every probe of this age, and so discards the repair of ${probes.map(words).join(", ")}. Undo brings it back.` : "");
     $("repair-before").src = $("repair-after").src = store.pictureAddress(row, age, variation);
-    $("repair").querySelector("[value=remove]").hidden = !row.repairs[age];
-    $("repair").returnValue = "";
+    $("repair-remove").hidden = !row.repairs[age];
     $("repair").showModal();
     await preview();
-  });
+  };
 }
 
 function auditInWords({ seen, poor, pictures, estimate, low, high }) {
@@ -45,34 +48,42 @@ function auditInWords({ seen, poor, pictures, estimate, low, high }) {
   return seen ? `Audit: ${poor} of ${seen} poor, so about ${about} of the ${all} pictures (95% interval ${least} to ${most}).` : "";
 }
 
-function auditDialog(root, store, guarded, onClosed) {
-  const $ = (id) => root.querySelector(`#${id}`);
-  let shown = null;
+function auditDialog(root, store, onClosed) {
+  const $ = (id) => root.querySelector(`#${id}`), { say, guarded } = noticesIn($("audit-message"));
+  let shown, answered = [];
 
-  async function draw() {
-    const { picture: [subject, age, variation], audit } = await store.ask(`${store.path}/audit`);
+  // With no picture, one is drawn at random.
+  async function draw(picture) {
+    const drawn = await store.ask(`${store.path}/audit`), [subject, age, variation] = picture ?? drawn.picture;
     $("audit-picture").src = store.pictureAddress(store.row(subject) ?? { subject, repairs: {} }, age, variation);
-    await $("audit-picture").decode();
-    $("audit-caption").textContent = `${subject} at ${store.data.groups[age].title}, ${variation}`;
-    $("audit-estimate").textContent = auditInWords(audit) || "Pictures are drawn at random from the chosen subjects. A hundred give a fair estimate.";
-    shown = store.picturePath(subject, age, variation);
+    await $("audit-picture").decode().catch(() => { throw new LostServer(); });
+    $("audit-caption").textContent = `${subject} at ${store.data.groups[age].title}, ${variation.replaceAll("_", " ")}`;
+    $("audit-estimate").textContent = auditInWords(drawn.audit) || "Pictures are drawn at random from the chosen subjects. A hundred give a fair estimate.";
+    $("audit-undo").disabled = !answered.length;
+    shown = [subject, age, variation];
+    say("");
   }
 
-  // An answer counts only for a picture that is on the screen.
-  const answer = guarded(async (poor) => {
-    const answered = shown;
-    if (!answered) return;
+  const record = (picture, poor) => store.ask(`${store.picturePath(...picture)}/audit`, poor);
+  // An answer counts only for a picture that is on the screen, and only once.
+  const step = (work) => guarded(() => whileBusy($("audit"), work));
+  const answer = (poor) => step(async () => {
+    if (shown) await record(shown, poor).then(() => answered.push(shown));
     shown = null;
-    await store.ask(`${answered}/audit`, poor);
     await draw();
   });
+  const keys = { a: answer(false), r: answer(true), u: step(async () => {
+    if (!answered.length) return;
+    await record(answered.at(-1), null);
+    await draw(answered.pop());
+  }) };
 
-  $("audit-sound").onclick = () => answer(false);
-  $("audit-poor").onclick = () => answer(true);
-  $("audit").onkeydown = ({ key, repeat, ctrlKey, metaKey }) => /^[ar]$/i.test(key) && !(repeat || ctrlKey || metaKey) ? answer(/r/i.test(key)) : true;
+  [$("audit-sound").onclick, $("audit-poor").onclick, $("audit-undo").onclick] = Object.values(keys);
+  $("audit").onkeydown = ({ key, repeat, ctrlKey, metaKey }) => void (repeat || ctrlKey || metaKey || keys[key.toLowerCase()]?.());
   $("audit").onclose = onClosed;
-  return guarded(async () => {
+  return async () => {
+    answered = [];
     await draw();
     $("audit").showModal();
-  });
+  };
 }

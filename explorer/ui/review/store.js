@@ -3,13 +3,20 @@
 class ReviewStore {
   name = null;
   data = null;
-  reviewer = localStorage.getItem("reviewer") ?? "";
-  unsaved = 0;
+  query = { reviewer: localStorage.getItem("reviewer") ?? "", others: "" };
   #changes = 0;
   #undo = [];
-  #saving = Promise.resolve();
 
-  ask(path, body) { return ask(`review${path}`, { reviewer: this.reviewer }, body); }
+  constructor() {
+    outbox.onsaved = ({ path, query }, rows) => {
+      if (path !== `review${this.path}/entries` || query !== this.query) return;
+      // `mine` may already hold later changes.
+      for (const { mine, ...row } of rows) Object.assign(this.row(row.subject) ?? {}, row);
+    };
+  }
+
+  ask(path, body) { return ask(`review${path}`, this.query, body); }
+  row(subject) { return this.data.subjects.find((row) => row.subject === subject); }
 
   get path() { return `/${encodeURIComponent(this.name)}`; }
   picturePath(subject, age, variation) { return `${this.path}/pictures/${subject}/${age}/${variation}`; }
@@ -17,58 +24,59 @@ class ReviewStore {
     return `review${this.picturePath(row.subject, age, variation)}?plan=${this.data.plan}&repair=${row.repairs[age]?.digest ?? ""}`;
   }
 
-  async saved() { await this.#saving; }
-
-  async open(name) {
-    await this.#saving;
-    const data = await this.ask(`/${encodeURIComponent(name)}`);
-    Object.assign(this, { name, data });
-    this.#undo = [];
+  // The data set, the reviewer and what they see change together or not at all.
+  async open(name, query = {}) {
+    await outbox.emptied();
+    const asked = { ...this.query, ...query }, data = await ask(`review/${encodeURIComponent(name)}`, asked);
+    if (name !== this.name || data.reviewer !== this.query.reviewer) this.#undo = [];
+    Object.assign(this, { name, data, query: { ...asked, reviewer: data.reviewer } });
+    localStorage.setItem("reviewer", data.reviewer);
+    this.#changes++;
   }
 
   // Subjects up to `current()` keep their places, so that a new order never moves what was already seen.
   async refresh(current) {
-    const [name, changes] = [this.name, this.#changes];
-    await this.#saving;
+    const changes = this.#changes;
+    await outbox.emptied();
     const data = await this.ask(this.path);
-    if (name !== this.name || changes !== this.#changes) return;
+    if (changes !== this.#changes) return;
     const old = this.data.subjects.map((row) => row.subject);
     const places = new Map(old.slice(0, old.indexOf(current()) + 1).map((subject, place) => [subject, place]));
     data.subjects.sort((a, b) => (places.get(a.subject) ?? places.size) - (places.get(b.subject) ?? places.size));
     this.data = data;
   }
 
-  row(subject) { return this.data.subjects.find((row) => row.subject === subject); }
-
-  signAs(reviewer) {
-    localStorage.setItem("reviewer", this.reviewer = reviewer);
-    this.#changes++;
-    this.#undo = [];
-  }
-
   change(rows, fields) {
-    const was = ({ mine }) => Object.fromEntries(["subject", ...Object.keys(fields)].map((name) => [name, mine[name]]));
-    this.#undo.push(rows.map(was));
-    return this.#save(rows.map(({ subject }) => ({ subject, ...fields })));
+    const was = rows.map(({ mine }) => Object.fromEntries(["subject", ...Object.keys(fields)].map((name) => [name, mine[name]])));
+    this.#undo.push({ subject: rows[0].subject, work: () => this.#save(was) });
+    this.#save(rows.map(({ subject }) => ({ subject, ...fields })));
   }
 
-  // The first subject that it took back, and the saving.
+  // With nothing `asked`, the age's repairs are taken back.
+  async repair(subject, age, variation, asked) {
+    const path = this.picturePath(subject, age, variation);
+    const keep = (row) => {
+      this.row(subject).repairs = row.repairs;
+      this.#changes++;
+    };
+    const { before, now, row } = await this.ask(`${path}/repair`, asked);
+    this.#undo.push({ subject, age, work: async () => keep(await this.ask(`${path}/restore`, { before, now })) });
+    keep(row);
+  }
+
+  // The subject and perhaps the age that it takes back, and a promise if that needs the server.
   undo() {
-    const changes = this.#undo.pop();
-    return changes && [changes[0].subject, this.#save(changes)];
+    const step = this.#undo.pop();
+    return step && { ...step, done: step.work()?.catch((error) => {
+      if (error instanceof LostServer) this.#undo.push(step);
+      throw error;
+    }) };
   }
 
   #save(changes) {
     const rows = new Map(this.data.subjects.map((row) => [row.subject, row]));
     for (const change of changes) Object.assign(rows.get(change.subject)?.mine ?? {}, change);
     this.#changes++;
-    this.unsaved++;
-    const [path, reviewer] = [`review${this.path}/entries`, this.reviewer];
-    const saving = this.#saving.then(async () => {
-      // `mine` may already hold later changes.
-      for (const { mine, ...row } of await ask(path, { reviewer }, changes)) Object.assign(rows.get(row.subject) ?? {}, row);
-    }).finally(() => this.unsaved--);
-    this.#saving = saving.catch(() => {});
-    return saving;
+    outbox.add({ path: `review${this.path}/entries`, query: this.query, changes });
   }
 }

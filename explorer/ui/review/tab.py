@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -18,26 +18,56 @@ from explorer.dataset.review import audit
 from explorer.dataset.review.exchange import as_csv, import_csv
 from explorer.dataset.review.pictures import Picture, ReviewRenderer, check_subject
 from explorer.dataset.review.queue import agreements, review_queue
-from explorer.dataset.review.records import LABELS, Entry
-from explorer.dataset.subjects import read_candidates
+from explorer.dataset.review.records import LABELS, UNDECIDED, Entry, Repair, Review
+from explorer.dataset.subjects import plan_checksum, read_candidates
 from explorer.editing.editor import Editor
 from explorer.ui.endpoints import endpoint
 from explorer.ui.explore.controls import SLIDER_ROWS
 from explorer.ui.jobs import Jobs
+from explorer.ui.messages import in_app_terms
 from explorer.ui.review.subjects import subject_views
 from explorer.ui.workspace import Workspace
 
 REASONS = ("Broken", "Wrong age", "Wrong pose", "Another person", "Covered", "Other")
 SAMPLE = "sample"
 CHANGES, ENTRY, ASKED = TypeAdapter(list[dict[str, str]]), TypeAdapter(Entry), TypeAdapter(dict[str, float])
+ANSWER: TypeAdapter[bool | None] = TypeAdapter(bool | None)
 
 
 def review_html() -> str:
     return templating.render("ui/review/tab.html", reasons=REASONS, labels=LABELS, sliders=SLIDER_ROWS)
 
 
-def _reviewer(request: Request) -> str:
-    return request.query_params.get("reviewer", "").strip()
+class Restoring(BaseModel):
+    """The digests of an age's repairs, which are empty where it has none."""
+
+    before: str
+    now: str
+
+
+def _reviewer(request: Request, review: Review) -> str:
+    return review.known_as(request.query_params.get("reviewer", ""))
+
+
+def _is_blind(request: Request) -> bool:
+    return not request.query_params.get("others")
+
+
+def _views(request: Request, folder: DataSetFolder, subjects: list[str]) -> list[dict[str, Any]]:
+    rows, review = read_candidates(folder), folder.reviews.current()
+    rows = rows[rows["subject"].isin(subjects)]
+    return subject_views(folder, rows, review, _reviewer(request, review), _is_blind(request))
+
+
+def _digest(picture: Picture) -> str:
+    repair = picture.folder.reviews.repair(picture.subject, picture.age_group)
+    return repair.digest if repair else ""
+
+
+def _record_repair(request: Request, picture: Picture, repair: Repair | None) -> dict[str, Any]:
+    reviews = picture.folder.reviews
+    reviews.record_repair(picture.subject, picture.age_group, repair, _reviewer(request, reviews.current()))
+    return _views(request, picture.folder, [picture.subject])[0]
 
 
 class ReviewRoutes:
@@ -47,7 +77,7 @@ class ReviewRoutes:
     def routes(self) -> list[Route]:
         one, picture = "/review/{name}", "/review/{name}/pictures/{subject}/{age_group}/{variation}"
         return [
-            endpoint("GET", "/review", self._overview),
+            endpoint("GET", "/review", lambda request, body: self._workspace.reviewable_names()),
             endpoint("POST", "/review", self._plan_sample),
             endpoint("GET", one, self._queue),
             endpoint("POST", f"{one}/entries", self._record),
@@ -59,29 +89,18 @@ class ReviewRoutes:
             endpoint("GET", f"{picture}/settings", lambda request, _: self._named(request).settings().asked),
             endpoint("POST", f"{picture}/preview", self._preview),
             endpoint("POST", f"{picture}/repair", self._repair),
+            endpoint("POST", f"{picture}/restore", self._restore),
             endpoint("POST", f"{picture}/audit", self._record_audit),
         ]
 
     def _folder(self, request: Request) -> DataSetFolder:
-        folder = self._workspace.data_set(request.path_params["name"])
-        if not folder.can_be_reviewed:
-            raise ExplorerError(f"{folder.path.name} has no subjects to review.")
-        if not self._workspace.can_review(folder):
-            raise ExplorerError(
-                f"{folder.path.name} was drawn by {folder.generator_name}. Start the app with that generator."
-            )
-        return folder
+        return self._workspace.reviewable(request.path_params["name"])
 
     def _named(self, request: Request) -> Picture:
         return Picture(self._folder(request), *map(request.path_params.__getitem__, Picture._fields[1:])).checked()
 
-    def _overview(self, request: Request, body: bytes) -> dict[str, Any]:
-        job = self._jobs.latest
-        shown = job and {name: getattr(job, name) for name in ("name", "state", "stage", "done", "total", "problem")}
-        return {"names": self._workspace.reviewable_names(), "job": shown}
-
     def _start(self, folder: DataSetFolder, whole: bool) -> None:
-        self._jobs.start(folder.path.name, self._workspace.work_on(folder, None, whole))
+        self._jobs.start(folder.path.name, "Review", self._workspace.work_on(folder, None, whole))
 
     def _plan_sample(self, request: Request, body: bytes) -> None:
         self._start(self._workspace.data_set(SAMPLE), whole=False)
@@ -89,14 +108,18 @@ class ReviewRoutes:
     def _queue(self, request: Request, body: bytes) -> dict[str, Any]:
         folder = self._folder(request)
         review = folder.reviews.current()
-        queue, has_learnt = review_queue(folder, review)
+        reviewer = _reviewer(request, review)
+        # An order that had learnt from the others would give their decisions away.
+        queue, has_learnt = review_queue(folder, review.seen_by(reviewer))
         names = [*folder.recipe.age_groups, *(name for known in LABELS.values() for name in known)]
         return {
-            "subjects": subject_views(folder, queue, review, _reviewer(request)),
+            "reviewer": reviewer,
+            "subjects": subject_views(folder, queue, review, reviewer, _is_blind(request)),
+            "unnamed": sum(review.entry_of(subject, "").decision != UNDECIDED for subject in review.entries),
             "ages": {age: age_span(age) for age in folder.recipe.age_groups},
             "variations": list(folder.recipe.pictures),
             "groups": {name: {"title": display_name(name), "colour": COLOURS.get(name, "gray")} for name in names},
-            "plan": audit.plan_id(folder),
+            "plan": plan_checksum(folder),
             "hasLearnt": has_learnt,
             "agreements": [each._asdict() for each in agreements(review)],
             "audit": audit.audit_of(folder)._asdict(),
@@ -107,16 +130,15 @@ class ReviewRoutes:
 
     def _record(self, request: Request, body: bytes) -> list[dict[str, Any]]:
         """Each change names a subject and some fields of the reviewer's entry. Returns them as they then stand."""
-        folder, reviewer, entries = self._folder(request), _reviewer(request), []
-        before = folder.reviews.current()
+        folder, entries = self._folder(request), []
+        reviewer = _reviewer(request, before := folder.reviews.current())
         for change in CHANGES.validate_json(body):
             check_subject(folder, subject := change.get("subject", ""))
             fields = vars(before.entry_of(subject, reviewer)) | change | {"reviewer": reviewer, "time": ""}
             entries.append(ENTRY.validate_python(fields))
-        rows = read_candidates(folder)
+        read_candidates(folder)  # Refuses a damaged plan before anything is stored.
         folder.reviews.record(entries)
-        changed = rows[rows["subject"].isin([entry.subject for entry in entries])]
-        return subject_views(folder, changed, folder.reviews.current(), reviewer)
+        return _views(request, folder, [entry.subject for entry in entries])
 
     def _apply(self, request: Request, body: bytes) -> None:
         folder = self._folder(request)
@@ -127,10 +149,11 @@ class ReviewRoutes:
         return Response(as_csv(self._folder(request).reviews.current()), headers=headers, media_type="text/csv")
 
     def _import(self, request: Request, body: bytes) -> dict[str, int]:
+        folder = self._folder(request)
         with tempfile.TemporaryDirectory() as place:
             (path := Path(place, "The file")).write_bytes(body)
             try:
-                new, outdated = import_csv(self._folder(request), path, _reviewer(request))
+                new, outdated = import_csv(folder, path, _reviewer(request, folder.reviews.current()))
             except ExplorerError as error:
                 raise ExplorerError(str(error).replace(str(path), path.name)) from None
         return {"new": new, "outdated": outdated}
@@ -142,13 +165,21 @@ class ReviewRoutes:
 
     def _preview(self, request: Request, body: bytes) -> dict[str, Any]:
         jpeg, missed = self._renderer.preview(self._named(request), ASKED.validate_json(body))
-        return {"picture": pictures.data_uri(jpeg), "missed": missed}
+        return {"src": pictures.data_uri(jpeg), "missed": list(map(in_app_terms, missed))}
 
-    def _repair(self, request: Request, body: bytes) -> None:
+    def _repair(self, request: Request, body: bytes) -> dict[str, Any]:
         """With no settings, the age's repairs are taken back."""
         picture, asked = self._named(request), ASKED.validate_json(body)
-        repair = self._renderer.repair(picture, asked) if asked else None
-        picture.folder.reviews.record_repair(picture.subject, picture.age_group, repair, _reviewer(request))
+        before = _digest(picture)
+        row = _record_repair(request, picture, self._renderer.repair(picture, asked) if asked else None)
+        return {"before": before, "now": _digest(picture), "row": row}
+
+    def _restore(self, request: Request, body: bytes) -> dict[str, Any]:
+        picture, asked = self._named(request), Restoring.model_validate_json(body)
+        if _digest(picture) != asked.now:
+            raise ExplorerError(f"Someone has repaired {picture.subject} at this age since, so nothing was undone.")
+        earlier = picture.folder.reviews.earlier_repair(picture.subject, picture.age_group, asked.before)
+        return _record_repair(request, picture, earlier)
 
     def _audit(self, request: Request, body: bytes) -> dict[str, Any]:
         folder = self._folder(request)
@@ -156,5 +187,5 @@ class ReviewRoutes:
 
     def _record_audit(self, request: Request, body: bytes) -> None:
         folder, *names = self._named(request)
-        poor = TypeAdapter(bool).validate_json(body)
-        folder.reviews.record_audit(audit.plan_id(folder), "/".join(names), poor, _reviewer(request))
+        poor, reviewer = ANSWER.validate_json(body), _reviewer(request, folder.reviews.current())
+        folder.reviews.record_audit(audit.plan_id(folder), "/".join(names), poor, reviewer)

@@ -1,42 +1,13 @@
-// The New slider tab: a round of faces to mark, and the slider that the marks so far give.
-function mountNewSlider(element) {
+// Marks the New slider tab's faces in the page, so that a click waits for no server.
+function mountMarks(element) {
   const NEXT_MARK = { 0: "1", 1: "null", null: "0" };
-  const root = element.querySelector("#new-slider"), $ = (selector) => root.querySelector(selector);
-  const waiting = $("#new-slider-state").textContent, { say } = noticesIn($("#new-slider-problem"));
-  let name;
+  element.addEventListener("click", ({ target }) => {
+    const tile = target.closest(".tile");
+    if (tile) tile.dataset.mark = NEXT_MARK[tile.dataset.mark];
+  });
+}
 
-  function tile({ seed, picture }) {
-    const button = make("button", { className: "tile", title: `Person ${seed}` }, make("img", { src: picture, alt: `Person ${seed}` }));
-    Object.assign(button.dataset, { seed, mark: "0" });
-    button.onclick = () => button.dataset.mark = NEXT_MARK[button.dataset.mark];
-    return button;
-  }
-
-  async function round(wanted, marks) {
-    root.inert = true;
-    try {
-      const { faces, counts, accuracy, previews, file } = await ask("marks", { name: wanted }, marks);
-      name = wanted;
-      $("#new-slider-faces").replaceChildren(...faces.map(tile));
-      $("#new-slider-previews").replaceChildren(...previews.flat().map((src) => make("img", { src, alt: "" })));
-      $("#new-slider-counts").textContent = `${name}: ${counts[0]} with, ${counts[1]} without`;
-      const checked = accuracy === null ? "" : `It puts ${Math.round(100 * accuracy)}% of left-out examples on the right side, and they are the hardest ones. `;
-      $("#new-slider-state").textContent = previews.length ? `${checked}It is in the Explore tab, and saved as ${file}` : waiting;
-      $("#new-slider-next").hidden = false;
-      say("");
-    } catch (error) {
-      say(error.message);
-    } finally {
-      root.inert = false;
-    }
-  }
-
-  $("form").onsubmit = (event) => {
-    event.preventDefault();
-    round($("#new-slider-name").value.trim().toLowerCase().replaceAll(" ", "_"), {});
-  };
-  $("#new-slider-next").onclick = () => {
-    const marks = [...$("#new-slider-faces").children].map(({ dataset }) => [dataset.seed, JSON.parse(dataset.mark)]);
-    round(name, Object.fromEntries(marks));
-  };
+function shownMarks() {
+  const tiles = [...document.querySelectorAll("#new-slider-faces .tile")];
+  return JSON.stringify(Object.fromEntries(tiles.map(({ dataset }) => [dataset.seed, JSON.parse(dataset.mark)])));
 }

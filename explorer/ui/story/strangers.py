@@ -17,6 +17,8 @@ CHILDREN = ("age_13_16", "age_07_10", "age_01_04")
 class Crowd(NamedTuple):
     false_matches: dict[str, Estimate]
     """By age group, at the threshold that was set on the adults."""
+    false_non_matches: dict[str, Estimate]
+    """By the age group at which those who were enrolled as toddlers come back."""
     pair: tuple[int, int]
     """The seeds of the two who are most alike as infants, of those told apart as adults."""
 
@@ -39,4 +41,8 @@ def crowd_of(explorer: Explorer) -> Crowd:
     met = np.full(len(seeds), len(seeds) - 1)
     rates = (rate(Tally(matches.sum(axis=1), met, 2, int(met.sum()) // 2)) for matches in scores >= explorer.threshold)
     first, second = np.unravel_index(np.where(scores[0] < explorer.threshold, scores[-1], -1).argmax(), scores[0].shape)
-    return Crowd(dict(zip((ADULT, *CHILDREN), rates, strict=True)), (seeds[first], seeds[second]))
+    later = {
+        group: rate(Tally(1 * (np.vecdot(each, embeddings[-1]) < explorer.threshold), np.ones(len(seeds), int)))
+        for group, each in reversed(list(zip((ADULT, *CHILDREN[:-1]), embeddings, strict=False)))
+    }
+    return Crowd(dict(zip((ADULT, *CHILDREN), rates, strict=True)), later, (seeds[first], seeds[second]))

@@ -1,52 +1,81 @@
-"""The Story tab: three steps from one face to a whole crowd, measured when they are first opened."""
+"""The Story tab: four steps from one face to a whole crowd, measured when they are first opened."""
 
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from starlette.responses import HTMLResponse
-from starlette.routing import Route
+import gradio as gr
 
 from explorer.core import pictures, templating
 from explorer.core.groups import AGE_GROUPS
-from explorer.editing.editor import Face
 from explorer.editing.settings import Settings
-from explorer.ui.endpoints import endpoint
 from explorer.ui.explore.downloads import through_the_ages
 from explorer.ui.explore.explorer import Explorer
-from explorer.ui.story.strangers import crowd_of
+from explorer.ui.story.strangers import Crowd, crowd_of
 
 PERSON = 14
-STEPS = {"person": "One person grows younger", "strangers": "Strangers grow alike", "threshold": "Who pays"}
+STEPS = {
+    "person": "One person grows younger",
+    "later": "Recognised years later?",
+    "strangers": "Strangers grow alike",
+    "threshold": "Who pays",
+}
+WAITING = "<p>Drawing and measuring the faces. The first time takes up to a minute…</p>"
 
 
-def story_html() -> str:
-    return templating.render("ui/story/tab.html", steps=STEPS)
+def _columns(explorer: Explorer, seeds: Sequence[int], groups: Sequence[str] = AGE_GROUPS) -> list[dict[str, Any]]:
+    """Two people are compared with each other, and one with their own first picture."""
+    rows = [dict(zip(AGE_GROUPS, through_the_ages(explorer, seed, Settings()), strict=True)) for seed in seeds]
+    found = []
+    for group in groups:
+        faces = [row[group] for row in rows]
+        first, second = (explorer.recognizer.embed(face.shot.crop) for face in [rows[0][groups[0]], *faces][-2:])
+        images = [pictures.jpeg_uri(face.shot.image, 92) for face in faces]
+        found.append({"group": group, "images": images, "similarity": float(first @ second)})
+    return found
 
 
-def story_routes(explorer: Explorer) -> list[Route]:
-    crowd = cache(lambda: crowd_of(explorer))
+def story_tab(explorer: Explorer, tab: gr.Tab) -> None:
+    measured, measuring, pages = cache(lambda: crowd_of(explorer)), threading.Lock(), dict[str, str]()
 
-    def columns(*rows: list[Face], against_adult: bool = False) -> list[dict[str, Any]]:
-        found = []
-        for group, faces in zip(AGE_GROUPS, zip(*rows, strict=True), strict=True):
-            compared = (rows[0][0], *faces) if against_adult else faces
-            first, second = (explorer.recognizer.embed(face.shot.crop) for face in compared)
-            images = [pictures.jpeg_uri(face.shot.image, 90) for face in faces]
-            found.append({"group": group, "images": images, "similarity": float(first @ second)})
-        return found
+    def crowd() -> Crowd:
+        with measuring:
+            return measured()
 
-    @cache
+    def prepare() -> None:
+        """While the first step is read."""
+        crowd()
+
+    values: dict[str, Callable[[], dict[str, Any]]] = {
+        "person": lambda: {"columns": _columns(explorer, [PERSON])},
+        "later": lambda: {
+            "columns": _columns(explorer, [PERSON], AGE_GROUPS[::-1]),
+            "rates": crowd().false_non_matches,
+        },
+        "strangers": lambda: {"columns": _columns(explorer, crowd().pair)},
+        "threshold": lambda: {"rates": crowd().false_matches},
+    }
+
     def page(step: str) -> str:
-        values: dict[str, Any]
-        if step == "person":
-            values = {"columns": columns(through_the_ages(explorer, PERSON, Settings()), against_adult=True)}
-        elif step == "strangers":
-            values = {"columns": columns(*(through_the_ages(explorer, seed, Settings()) for seed in crowd().pair))}
-        else:
-            values = {"rates": crowd().false_matches}
-        return templating.render("ui/story/step.html", step=step, explorer=explorer, **values)
+        if step not in pages:
+            pages[step] = templating.render("ui/story/step.html", step=step, explorer=explorer, **values[step]())
+        return pages[step]
 
-    def route(step: str) -> Route:
-        return endpoint("GET", f"/story/{step}", lambda request, body: HTMLResponse(page(step)))
+    def show(step: str) -> Iterator[tuple[str, gr.Button]]:
+        button = gr.Button(interactive=step != list(STEPS)[-1])
+        if step not in pages:
+            yield WAITING, button
+        yield page(step), button
 
-    return list(map(route, STEPS))
+    def after(step: str) -> str:
+        return [*STEPS, step][list(STEPS).index(step) + 1]
+
+    titles = [(f"{number}. {title}", step) for number, (step, title) in enumerate(STEPS.items(), 1)]
+    with gr.Row(elem_classes="to-bottom"):
+        chosen = gr.Radio(titles, value="person", show_label=False, container=False, scale=9, elem_id="story-steps")
+        onward = gr.Button("Next", variant="primary", size="md", scale=0, min_width=80, elem_id="story-next")
+    shown = gr.HTML(apply_default_css=False)
+    quiet: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
+    gr.on([tab.select, chosen.change], show, chosen, [shown, onward], **quiet).then(prepare, **quiet)
+    onward.click(after, chosen, chosen, **quiet)
