@@ -1,14 +1,17 @@
 """Times the Explore tab's sliders in a real Chromium."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import typer
 from playwright.sync_api import Page, sync_playwright
 
 from tests.app_server import Server, launched
 
+THIS_CHECKOUT = Path(__file__).parents[1]
 # Counted from the press, which moves the slider, to the end of the frame that shows each picture.
 STOPWATCH = """() => {
   const root = document.querySelector("#explore"), picture = () => document.querySelector("#edited img")?.src;
@@ -27,7 +30,7 @@ STOPWATCH = """() => {
 
 def click_sliders(page: Page, moves: int = 20) -> np.ndarray:
     """Median seconds to a new picture, and to the full one. Each click lands well away from the knob."""
-    rng, times = np.random.default_rng(), []
+    rng, times = np.random.default_rng(0), []
     for name in rng.choice(["age", "yaw", "pitch", "smile", "light"], moves):
         slider = page.locator(f"#{name} input[type=range]")
         place, width = slider.evaluate("s => [(s.value - s.min) / (s.max - s.min), s.clientWidth]")
@@ -40,8 +43,9 @@ def click_sliders(page: Page, moves: int = 20) -> np.ndarray:
 
 
 @contextmanager
-def opened_app(workspace: Path) -> Iterator[Page]:
+def opened_app(workspace: Path, checkout: Path = THIS_CHECKOUT) -> Iterator[Page]:
     server = Server(workspace)
+    server.command[0] = str(checkout.absolute() / "app.py")
     server.start()
     try:
         with sync_playwright() as playwright:
@@ -51,3 +55,15 @@ def opened_app(workspace: Path) -> Iterator[Page]:
             yield page
     finally:
         server.kill()
+
+
+def main(checkouts: list[Path], moves: int = 40) -> None:
+    """Gives the same clicks to the app of each checkout."""
+    for checkout in checkouts:
+        with tempfile.TemporaryDirectory() as workspace, opened_app(Path(workspace), checkout) as page:
+            preview, full = 1000 * click_sliders(page, moves)
+            print(f"{checkout}: {preview:.0f} ms to the preview, {full:.0f} ms to the finished picture")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -87,7 +87,7 @@ def time_a_crowd(page: Page, people: int = 5, moves: int = 20) -> None:
 def time_batch(page: Page) -> None:
     with timed("Batch, opening its results"):
         open_tab(page, "Batch")
-        page.frame_locator("#results iframe").get_by_role("heading", name="Findings").wait_for()
+        page.frame_locator("#batch-report iframe").get_by_role("heading").first.wait_for()
     with (
         timed("Batch, the first bytes of the zip"),
         urlopen(urljoin(page.url, "/data-sets/timed/data-set.zip")) as archive,
@@ -95,18 +95,31 @@ def time_batch(page: Page) -> None:
         archive.read(1000)
 
 
+def time_results(page: Page) -> None:
+    with timed("Results, opening"):
+        open_tab(page, "Results")
+        page.wait_for_selector("#results-pairs h3", timeout=300_000)
+    before = page.locator("#results-errors .chart").text_content()
+    with timed("Results, the errors at another threshold"):
+        page.locator("#results-threshold input[type=number]").fill("0.1")
+        page.wait_for_function(
+            "before => document.querySelector('#results-errors .chart').textContent !== before", arg=before
+        )
+
+
 def time_during_a_build(page: Page) -> None:
     open_tab(page, "Batch")
+    page.locator("#name input").fill("during")
     page.locator("#subjects input").fill("48")
     page.locator("#batch-seed input").fill(str(secrets.randbelow(2**31)))
     wait_for(page, "#estimate", "5,472 images")
     print(f"  The app expects {page.locator('#estimate').inner_text()}")
     page.get_by_role("button", name="Build", exact=True).click()
-    wait_for(page, "#job", "Choosing subjects")
+    wait_for(page, "#batch-job", "Choosing subjects")
     time_explore(page)
     print("  A slider to its preview: {:.2f} s; to the full picture: {:.2f} s".format(*click_sliders(page, 10)))
     open_tab(page, "Batch")
-    wait_for(page, "#job", "in this step")
+    wait_for(page, "#batch-job", "in this step")
 
 
 def main(small: Path, large: Path, plan: Path) -> None:
@@ -124,6 +137,7 @@ def main(small: Path, large: Path, plan: Path) -> None:
                 time_review(page, baseline)
                 if data_set is not plan:
                     time_batch(page)
+                    time_results(page)
                 if data_set is large:
                     print("During a build")
                     time_during_a_build(page)

@@ -43,8 +43,9 @@ def faults():
 
 
 @pytest.fixture(scope="module")
-def new_page(browser, app, faults):
-    def new_page(query=""):
+def new_page(browser, faults, request):
+    def new_page(query="", app=None):
+        app = app or request.getfixturevalue("app")
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error.stack))

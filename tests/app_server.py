@@ -47,17 +47,17 @@ def downloaded(page: Page, button: str) -> bytes:
 class Server:
     def __init__(self, workspace: Path) -> None:
         self.workspace, self.variables = workspace, dict[str, str]()
+        self.command = [str(Path(__file__).parents[1] / "app.py"), "--recognizer", BUILT_IN]
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.address = f"http://127.0.0.1:{self.port}"
 
     def start(self, **variables: str) -> None:
-        options = ["--workspace", str(self.workspace), "--port", str(self.port), "--recognizer", BUILT_IN]
-        script = Path(__file__).parents[1] / "app.py"
+        options = ["--workspace", str(self.workspace), "--port", str(self.port)]
         environment = {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE}
         environment |= self.variables | variables
         self.process = subprocess.Popen(
-            [sys.executable, script, *options], stdout=subprocess.PIPE, text=True, env=environment
+            [sys.executable, *self.command, *options], stdout=subprocess.PIPE, text=True, env=environment
         )
         assert any(self.address in line for line in self.process.stdout or ())
 

@@ -22,6 +22,7 @@ REWORDINGS = (
     ),
     (r"say so with --distances", "tick “Lower scores are more alike”"),
     (r", and give the --pairs of the list", ""),
+    (r"Give the --pairs that the list was made with\.", "Score the pair list that you download here."),
     (r"(?<=\. )[A-Z][^.]* --[a-z][^.]*\.", ""),
     (r"^The recipe's (subjects|seed) cannot", r"The \1 cannot"),
     (r"^The recipe's size cannot", "The picture size cannot"),
@@ -53,21 +54,30 @@ class Notice:
     def __init__(self, elem_id: str) -> None:
         self.html = gr.HTML(elem_id=elem_id, elem_classes="message")
 
+    def saying(self, text: str) -> dict[Any, Any]:
+        return {self.html: notice_html(text)}
+
     def on(
-        self, triggers: Any, work: Callable[..., Any], inputs: Any = None, outputs: Sequence[Any] = (), **options: Any
+        self,
+        triggers: Any,
+        work: Callable[..., Any],
+        inputs: Any = None,
+        outputs: Sequence[Any] = (),
+        clears: bool = True,
+        **options: Any,
     ) -> Any:
-        """`work` returns the new values of some `outputs`, by component."""
+        """`work` returns the new values of some `outputs`, by component. Its success `clears` the last message."""
 
         @functools.wraps(work)
         def handle(*values: Any) -> dict[Any, Any]:
             try:
-                return {self.html: ""} | (explained_os_errors()(work)(*values) or {})
+                return {self.html: "" if clears else gr.skip()} | (explained_os_errors()(work)(*values) or {})
             except ExplorerError as error:
-                return {self.html: notice_html(str(error))}
+                return self.saying(str(error))
 
         return gr.on(triggers, handle, inputs, [self.html, *outputs], **{"show_progress": "hidden"} | options)
 
 
 def confirmed(question: str) -> str:
-    """A handler's `js`, which passes its one input on, or None if the answer is no."""
-    return f"(value) => confirm({question!r}) ? value : null"
+    """A handler's `js`, which makes its first input None if the answer is no."""
+    return f"(first, ...rest) => [confirm({question!r}) ? first : null, ...rest]"

@@ -27,6 +27,8 @@ from explorer.ui.explore.tab import ExploreRoutes, explore_html
 from explorer.ui.jobs import Jobs
 from explorer.ui.login import LOOPBACK, Login, password_for
 from explorer.ui.messages import hide_folders
+from explorer.ui.results.pairs import pair_routes
+from explorer.ui.results.tab import ResultsTab
 from explorer.ui.review.tab import ReviewRoutes, review_html
 from explorer.ui.slider.tab import SliderTab
 from explorer.ui.status import status_routes
@@ -64,6 +66,8 @@ def make_page(workspace: Workspace, explorer: Explorer, jobs: Jobs, is_private: 
             _scripted(review_html(), "mountReview")
         with _tab("Batch") as tab:
             BatchTab(workspace, is_private, jobs, page.load, tab, job_ended)
+        with _tab("Results") as tab:
+            ResultsTab(workspace, jobs, tab, job_ended)
         with _tab("Ageing") as tab:
             AgeingTab(workspace, is_private, jobs, tab, job_ended)
         with _tab("New slider") as tab:
@@ -98,6 +102,7 @@ def serve(path: Path | None, host: str, port: int | None, recognizer: str | None
     hide_folders([Path(get_upload_folder())], depth=1)
     page = make_page(workspace, explorer, jobs, is_private=not password)
     routes = [*status_routes(jobs), *chart_routes(), *download_routes(workspace), *ageing_routes(workspace)]
+    routes += pair_routes(workspace)
     routes += [*ExploreRoutes(workspace, explorer).routes(), *ReviewRoutes(workspace, explorer.editor, jobs).routes()]
     # System fonts: Gradio's own come from Google.
     theme = gr.themes.Default(

@@ -22,10 +22,10 @@ from explorer.studies.children import study
 
 FORMAT = 1
 RECORD = "workspace.json"
-STUDIES, UPLOADS, SLIDERS = OWN_FOLDERS = ("ageing", "photographs", "sliders")
+STUDIES, UPLOADS, SLIDERS, SYSTEMS = OWN_FOLDERS = ("ageing", "photographs", "sliders", "systems")
 
 
-def _check_name(kind: str, name: str) -> None:
+def check_name(kind: str, name: str) -> None:
     check_portable(name)
     if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", name):
         raise ExplorerError(
@@ -85,7 +85,7 @@ class Workspace:
     def data_set(self, name: str) -> DataSetFolder:
         """An existing data set, whatever its name, or a new one with a name that is safe as a folder's."""
         if name not in self.data_set_names():
-            _check_name("data set", name)
+            check_name("data set", name)
             if name.lower() in OWN_FOLDERS:
                 raise ExplorerError(f"A data set cannot be called {name!r}, because the app itself uses that name.")
         return DataSetFolder(self.path / name)
@@ -126,7 +126,7 @@ class Workspace:
 
     def study(self, name: str) -> StudyFolder:
         if name not in self.begun_study_names():
-            _check_name("study", name)
+            check_name("study", name)
         return StudyFolder(self._own_folder(STUDIES) / name)
 
     def study_names(self) -> list[str]:
@@ -145,6 +145,10 @@ class Workspace:
 
     def uploads(self, study: str) -> Path:
         return self._own_folder(UPLOADS) / study
+
+    @property
+    def systems_folder(self) -> Path:
+        return self._own_folder(SYSTEMS)
 
     @property
     def sliders_folder(self) -> Path:

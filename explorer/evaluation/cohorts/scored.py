@@ -8,7 +8,7 @@ from explorer.core.groups import POOLED
 from explorer.core.parallel import parallel_map
 from explorer.core.progress import silent
 from explorer.evaluation.cohorts.benchmark import CohortEvaluation
-from explorer.evaluation.cohorts.counting import block_scores, mated_across
+from explorer.evaluation.cohorts.counting import as_scores, block_scores, count_by_score, mated_across
 from explorer.evaluation.cohorts.pair_lists import named_pairs
 from explorer.evaluation.cohorts.pairs import Block, Pairs
 from explorer.evaluation.cross_age import cross_age_rows
@@ -16,6 +16,7 @@ from explorer.evaluation.distribution import FAILED
 from explorer.evaluation.estimates import share_operating_point
 from explorer.evaluation.groups import Group, Subset
 from explorer.evaluation.intervals import columns
+from explorer.evaluation.metrics import Scores
 from explorer.evaluation.systems import AtAge, System
 
 Found = tuple[np.ndarray, np.ndarray]
@@ -37,6 +38,17 @@ class Scored:
         share_operating_point([evaluation])
         self.name, self.threshold, self.set_at = system.name, evaluation.threshold, evaluation.set_at
         self._at_age, self._pairs, self._cohort = at_age, pairs, pairs.cohort
+        self.system = system
+
+    def distributions(self) -> dict[Group, Scores]:
+        """Each group's scores, from which its errors at any threshold follow at once."""
+        found, pooled = {}, 0
+        for index, age in enumerate(self._cohort.ages):
+            counts = count_by_score(self._pairs, scorer := self._at_age(index))
+            found[age], pooled = [as_scores(scorer.values, each) for each in counts], pooled + counts
+        found[POOLED] = [as_scores(scorer.values, each) for each in pooled]  # type: ignore[attr-defined]
+        subsets = self._cohort.subsets
+        return {Group(age, *subset): each for age in found for subset, each in zip(subsets, found[age], strict=True)}
 
     def errors(self, threshold: float | None = None) -> pd.DataFrame:
         """Each group's error rates and their intervals, as in `deployment.csv`."""

@@ -34,7 +34,7 @@ function anomalyMap(root, open) {
   // Shapes move without the dots being drawn again.
   function drawPath(points = path) {
     const [x, y] = (path = points).at(-1);
-    if (node.layout) Plotly.relayout(node, { "shapes[1].path": `M${path.join("L")}`, "shapes[2].xanchor": x, "shapes[2].yanchor": y });
+    if (node.layout && node.checkVisibility()) Plotly.relayout(node, { "shapes[1].path": `M${path.join("L")}`, "shapes[2].xanchor": x, "shapes[2].yanchor": y });
   }
 
   const load = guarded(newestOnly(async () => {
