@@ -24,6 +24,7 @@ from explorer.dataset.balancing import Cell
 from explorer.dataset.candidates import Candidate, as_stored, subject_name
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import exported_subjects
+from explorer.evaluation.report.writing import THUMBNAIL
 from explorer.models.recognition.recognizer import BUILT_IN, BUILT_IN_SIZE
 
 
@@ -69,15 +70,15 @@ def main(model: Path, subjects: int = 1652, embedding_size: int = 512) -> None:
     def embed(folder: object, recognizer: object, shard: pd.DataFrame) -> np.ndarray:
         return embeddings_of(shard["file_name"].iloc[0], len(shard), embedding_size)
 
-    def thumbnail(folder: object, file_name: str) -> str:
-        return ""
+    def picture(folder: object, file_name: str) -> np.ndarray:
+        return np.zeros((THUMBNAIL, THUMBNAIL, 3), np.uint8)
 
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch("explorer.dataset.candidates._evaluate", evaluate),
         mock.patch("explorer.dataset.export.render_shard", render_shard),
         mock.patch("explorer.studies.children.scorers.cached_embeddings", embed),
-        mock.patch("explorer.studies.children.report._thumbnail", thumbnail),
+        mock.patch("explorer.studies.children.report._picture", picture),
         mock.patch("explorer.studies.children.study.check_room"),
     ):
         stages = Stages()

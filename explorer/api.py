@@ -17,8 +17,9 @@ from explorer.evaluation.systems import EmbeddingFile, ScoreFile
 from explorer.models.recognition.function import Function
 from explorer.photos.measuring import compare, measure
 from explorer.studies.ageing.study import ageing
+from explorer.studies.benchmark import benchmark
 from explorer.studies.children.gate import gate, scored
-from explorer.studies.children.study import benchmark, build, write_pairs
+from explorer.studies.children.study import build, write_pairs
 
 __all__ = [
     "Editor",

@@ -22,7 +22,10 @@ from explorer.photos.names import Label, labels_from_names
         ("001A43a.JPG", Label("001", 43)),
         ("George_W_Bush/George_W_Bush_0010.jpg", Label("George_W_Bush")),
         ("Jean-Marc_de_La_Sablière_0002.jpg", Label("Jean-Marc_de_La_Sablière")),
-        ("9_1_2_20161219204347420.jpg.chip.jpg", Label("all/9_1_2_20161219204347420.jpg.chip.jpg", 9)),
+        (
+            "9_1_2_20161219204347420.jpg.chip.jpg",
+            Label("all/9_1_2_20161219204347420.jpg.chip.jpg", 9, "female", "asian"),
+        ),
         ("Ana/holiday_2019.HEIC", Label("Ana")),
         ("IMG_0042.jpg", Label("all/IMG_0042.jpg")),
     ],

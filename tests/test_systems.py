@@ -18,7 +18,7 @@ RATES = ["eer", "eer_low", "eer_high", "mated_count", "non_mated_count", "mated_
 @pytest.fixture(autouse=True)
 def undrawn(built, monkeypatch):
     """Drawing would be most of these tests' time."""
-    monkeypatch.setattr("explorer.evaluation.report.canvas.saved", lambda figure: (b"", b""))
+    monkeypatch.setattr("explorer.evaluation.report.canvas.saved", lambda figure, form: b"")
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, BadParameter, Context, Exit, Option
 
 from explorer.cli.options import (
     Boundaries,
@@ -43,16 +43,17 @@ def thresholds_of(given: list[str] | None) -> float | dict[str, float] | None:
     return named.get("", named or None)
 
 
-def show_metrics(folder: Path, metrics: "pd.DataFrame") -> None:
-    from explorer.dataset.folder import DataSetFolder
+def show_metrics(report: Path, metrics: "pd.DataFrame") -> None:
     from explorer.evaluation.metrics import with_failures
-    from explorer.evaluation.report.tables import METRICS, rows_for, table
+    from explorer.evaluation.report.tables import METRICS, THRESHOLD_TITLES, rows_for, table
 
     shown = METRICS[:5]
-    if metrics[["mated_failed", "non_mated_failed"]].any(axis=None):
+    if not metrics["mated_count"].any():
+        shown = ["non_mated", *list(THRESHOLD_TITLES)[:0:-1]]
+    elif metrics[["mated_failed", "non_mated_failed"]].any(axis=None):
         shown = [*map(with_failures, shown), *shown[3:]]
     print(table(rows_for(metrics, "age"), shown).to_string(index=False))
-    say(f"Brackets hold 95% intervals. The findings and the whole report are in {DataSetFolder(folder).report_file}")
+    say(f"Brackets hold 95% intervals. The findings and the whole report are in {report}")
 
 
 def build(
@@ -89,25 +90,59 @@ def build(
         say(f"Review the subjects with: face-explorer app --workspace {folder.absolute().parent}")
     else:
         metrics = study.build(folder, chosen, recognizers or (), progress, pairs=pairs, **where)
-        show_metrics(folder, metrics)
+        show_metrics(DataSetFolder(folder).report_file, metrics)
 
 
 def benchmark(
-    folder: DataSet,
+    context: Context,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A data set; or photographs, as a folder, zip or CSV file.")],
     recognizers: Recognizers = None,
-    scores: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's scores for the pair list.")] = None,
-    distances: Annotated[list[Path] | None, Option(metavar="FILE", help="The same, where lower is more alike.")] = None,
-    embeddings: Annotated[list[Path] | None, Option(metavar="FILE", help="A system's embeddings: CSV or .npz.")] = None,
+    scores: Annotated[list[str] | None, Option(metavar="FILE", help="A system's scores for the pair list.")] = None,
+    distances: Annotated[list[str] | None, Option(metavar="FILE", help="The same, where lower is more alike.")] = None,
+    embeddings: Annotated[list[str] | None, Option(metavar="FILE", help="A system's embeddings: CSV or .npz.")] = None,
+    threshold: Thresholds = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="For the results. Default: the data set's benchmark/."),
+    ] = None,
+    real: Annotated[Path | None, Option(metavar="PHOTOS", help="Photographs to set beside the data set.")] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="The photographs' file, and any of person, age, gender and race.")
+    ] = None,
+    show_faces: Annotated[bool, Option("--show-faces", help="Show the worst pairs of photographs.")] = False,
+    detector: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Find the faces with yunet, built-in or YuNet's ONNX file, and test it."),
+    ] = None,
+    gallery_size: Annotated[
+        list[int] | None, Option(metavar="N", help="Repeat for several. Default: from 10 to 5,000.")
+    ] = None,
     pairs: PairChoice = None,
     write: Write = None,
 ) -> None:
-    """Score a finished data set again, rendering nothing. Systems that are named together are compared."""
-    from explorer.evaluation.systems import EmbeddingFile, ScoreFile
-    from explorer.studies.children import study
+    """Test systems on a finished data set, or on photographs.
 
-    systems: list = [*(recognizers or ()), *map(ScoreFile, scores or ()), *map(EmbeddingFile, embeddings or ())]
-    systems += [ScoreFile(path, distances=True) for path in distances or ()]
-    show_metrics(folder, study.benchmark(folder, systems, progress, pairs=pairs, write=write))
+    Name a system as NAME=FILE. Several are compared, and the first is the baseline.
+    """
+    from explorer.core.output_folder import REPORT
+    from explorer.dataset.folder import DataSetFolder
+    from explorer.evaluation.search import GALLERY_SIZES
+    from explorer.evaluation.systems import EmbeddingFile, ScoreFile
+    from explorer.studies.benchmark import benchmark as run
+
+    kinds: dict[str, list] = {
+        "recognizers": list(recognizers or ()),
+        "scores": list(map(ScoreFile, scores or ())),
+        "distances": [ScoreFile(path, distances=True) for path in distances or ()],
+        "embeddings": list(map(EmbeddingFile, embeddings or ())),
+    }
+    # The context has the options in the order in which each was first given.
+    systems = [system for name in context.params for system in kinds.get(name, ())]
+    metrics = run(
+        folder, systems, progress, pairs=pairs, write=write, threshold=thresholds_of(threshold), output=output,
+        real=real, labels=labels, detector=detector, gallery_sizes=gallery_size or GALLERY_SIZES, show_faces=show_faces,
+    )  # fmt: skip
+    show_metrics(output / REPORT if output else DataSetFolder(folder).report_file, metrics)
 
 
 def gate(
@@ -132,13 +167,19 @@ def gate(
 
 
 def pairs(
-    folder: DataSet, output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")], choice: PairChoice = None
+    folder: DataSet,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.csv")],
+    choice: PairChoice = None,
+    across_ages: Annotated[
+        bool, Option("--across-ages", help="Add each reference with its other ages' probes.")
+    ] = False,
+    search: Annotated[bool, Option("--search", help="Add every probe with every reference of its age.")] = False,
 ) -> None:
     """List the pairs for a closed system to score."""
     from explorer.studies.children import study
 
     check_suffix(output, ".csv")
-    count = study.write_pairs(folder, output, choice)
+    count = study.write_pairs(folder, output, choice, across_ages=across_ages, search=search)
     option = f", with --pairs {choice}" if choice else ""
     say(f"{count:,} pairs. Add a score column, and give the file to benchmark as --scores{option}.")
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -76,9 +76,11 @@ def refuse_any(path: Path, wrong: pd.Series, complaint: str | Callable[[int], st
         raise ExplorerError(f"{path}, line {line}: {complaint if isinstance(complaint, str) else complaint(line)}")
 
 
-def read_parts(path: Path, layout: Layout, text: list[int], numeric: list[int]) -> Iterator[pd.DataFrame]:
-    """Rows indexed by line, without those that are blank in all these columns. `text` columns are categories."""
-    spare = len(layout.names)
+def read_parts(
+    path: Path, layout: Layout, text: list[int], numeric: list[int], carried: Sequence[int] = ()
+) -> Iterator[pd.DataFrame]:
+    """Rows indexed by line, without those blank in `text` and `numeric`. `text` and `carried` are categories."""
+    spare, needed, text = len(layout.names), text, [*text, *carried]
     types = {column: object if column in (*text, spare) else "S1" for column in {*range(spare + 1)} - {*numeric}}
     with open_text(path, LARGEST_FILE) as file, warnings.catch_warnings():
         # A long first row is cut short with a warning, but then fills the spare column.
@@ -96,7 +98,7 @@ def read_parts(path: Path, layout: Layout, text: list[int], numeric: list[int]) 
                 for column in (*text, spare):
                     part[column] = _stripped(part[column])
                 refuse_any(path, part[spare] != "", "the rows have different lengths.")
-                is_blank = part[numeric].isna().all(axis=1) & (part[text] == "").all(axis=1)
+                is_blank = part[numeric].isna().all(axis=1) & (part[needed] == "").all(axis=1)
                 part = part.loc[~is_blank, text + numeric]
                 for column in text if is_blank.any() else ():
                     part[column] = part[column].cat.remove_unused_categories()

@@ -141,6 +141,11 @@ class Recipe(BaseModel):
         return self.edits != "solved"
 
     @property
+    def is_one_sitting(self) -> bool:
+        """Whether every probe has its reference's hair, clothes and background."""
+        return True
+
+    @property
     def pictures(self) -> dict[str, Variation]:
         """The reference, then the probes."""
         return {REFERENCE: Variation(), **self.variations}

@@ -1,5 +1,6 @@
 """Differences between groups and between systems, with intervals that allow for their shared subjects."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -15,7 +16,7 @@ SCORED = [*RATES, "fmr", "fnmr"]
 def _within(evaluation: Evaluation) -> Iterator[tuple[str, str, Group, Group]]:
     """Each age against adults, and every two genders or races at one age."""
     for group in evaluation.estimates:
-        if group.age_group not in (ADULT, POOLED):
+        if group.age_group not in (ADULT, POOLED) and group._replace(age_group=ADULT) in evaluation.estimates:
             yield "age_group", ADULT, group, group._replace(age_group=ADULT)
     for split in ("gender", "race"):
         for first, second in combinations((each for each in evaluation.estimates if getattr(each, split) != POOLED), 2):
@@ -26,6 +27,8 @@ def _within(evaluation: Evaluation) -> Iterator[tuple[str, str, Group, Group]]:
 def _add(evaluation: Evaluation, group: Group, between: str, minus: str, theirs: dict, figures: list[str]) -> None:
     ours, labels = evaluation.estimates[group], group._asdict() | {"between": between, "minus": minus}
     for figure in (name for name in figures if name in ours and name in theirs):
+        if math.isnan(ours[figure].value - theirs[figure].value):
+            continue
         found = columns({"difference": difference(ours[figure], theirs[figure])})
         evaluation.add("differences", labels, {"figure": figure}, found)
 

@@ -12,6 +12,11 @@ Face = tuple[np.ndarray, np.ndarray]
 """A picture and its five landmarks."""
 
 
+def stacked(embeddings: list[np.ndarray | None]) -> np.ndarray:
+    size = max((len(row) for row in embeddings if row is not None), default=1)
+    return np.array([np.zeros(size) if row is None else row for row in embeddings], np.float32)
+
+
 def embed_faces(
     recognizer: AnyRecognizer, faces: Iterable[Face | None], cache: Path | None = None, unit: bool = False
 ) -> np.ndarray:
@@ -22,7 +27,8 @@ def embed_faces(
 
     def embed_all() -> dict[str, np.ndarray]:
         found = [face and recognizer.features_of(*face) for face in faces]
-        rows = [np.zeros(1, np.float32) if row is None else row / np.linalg.norm(row) if unit else row for row in found]
-        return {"embeddings": np.stack(np.broadcast_arrays(*rows))}
+        return {
+            "embeddings": stacked([row / np.linalg.norm(row) if unit and row is not None else row for row in found])
+        }
 
     return (cached_arrays(cache, embed_all) if cache and recognizer.fingerprint else embed_all())["embeddings"]

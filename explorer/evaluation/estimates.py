@@ -91,7 +91,7 @@ class Evaluation:
         if pictures or comparisons:
             self.system.warnings.append(
                 f"{self.system.name} failed on {pictures:,} pictures and {comparisons:,} comparisons. "
-                "FAR and FRR count each such comparison as refused; FMR, FNMR and the EER leave it out."
+                "The false accept and false reject rates count those as refused, and the other rates leave them out."
             )
 
     def describe(self, group: Any, scores: Scores) -> None:

@@ -24,5 +24,6 @@ class Group(NamedTuple):
 
 def subsets_of(subjects: pd.DataFrame) -> dict[Subset, np.ndarray]:
     """Everyone, then each gender and each race that occurs, with whether each subject belongs to it."""
-    subsets = [Subset(), *map(Subset, GENDERS), *(Subset(race=race) for race in RACES)]
+    races = dict.fromkeys([*RACES, *sorted(set(subjects["race"].dropna()))])
+    subsets = [Subset(), *map(Subset, GENDERS), *(Subset(race=race) for race in races)]
     return {subset: members for subset in subsets if (members := subset.holds(subjects)).any()}

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from explorer.core.errors import ExplorerError
-from explorer.core.groups import POOLED
+from explorer.core.groups import CELLS, POOLED
 from explorer.evaluation.groups import Group
 from explorer.evaluation.intervals import HARD, Tally
 from explorer.evaluation.outcomes import Counts, Outcomes
@@ -124,10 +124,12 @@ def _row(group: Group, name: str, old: Mean, new: Mean) -> dict[str, Any]:
 def _growth_needed(rows: pd.DataFrame, half_width: pd.Series, unseen: pd.Series, margin: pd.Series) -> pd.Series:
     """How many times the subjects would settle each group, either way, if its change stayed as it is."""
     # A regression must also stand out among all the groups, which takes about twice the width.
-    to_fail = (2 * half_width / (rows["difference"] - rows["allowed"]).clip(lower=0)) ** 2
-    room = (margin - rows["difference"]).clip(lower=0)
+    excess = rows["difference"] - rows["allowed"]
+    to_fail = ((2 * half_width / excess) ** 2).where(excess > 0, math.inf)
+    room = margin - rows["difference"]
     # Pairs grow with the square of the subjects.
-    to_pass = np.fmax((half_width / room) ** 2, (unseen / room) ** np.where(rows["rate"] == "fmr", 0.5, 1))
+    to_pass = np.fmax((half_width / room) ** 2, (unseen / room.abs()) ** np.where(rows["rate"] == "fmr", 0.5, 1))
+    to_pass = to_pass.where(room > 0, math.inf)
     # Swaps can show nothing in a handful of subjects, however alike their changes.
     settled = np.fmin(to_pass, np.fmax(to_fail, 2 * FEWEST_SUBJECTS / rows["subjects"]))
     return np.fmax(settled, FEWEST_SUBJECTS / rows["subjects"])
@@ -155,6 +157,6 @@ def compare(old: Rates, new: Rates, tolerance: float = TOLERANCE) -> Verdict:
     verdict, needed = str(rows["verdict"][ranks.argmin()]), None
     if verdict == UNDECIDED:
         size, times = len(new[keys[0]].plain.influence), _growth_needed(rows, half_width, unseen, margin)[ranks == 1]
-        needed = max(math.ceil(size * times.max()), size + 1)
+        needed = len(CELLS) * math.ceil(max(size * times.max(), size + 1) / len(CELLS))
     order = np.lexsort((-rows["difference_low"].fillna(change - 1), ranks))
     return Verdict(verdict, rows.iloc[order].reset_index(drop=True), needed)

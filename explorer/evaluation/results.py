@@ -26,6 +26,7 @@ class Results:
                 evaluation.add("findings", row)
         names = dict.fromkeys(name for each in evaluations for name, rows in each.tables.items() if rows)
         self.tables = {name: _table([row for each in evaluations for row in each.tables[name]]) for name in names}
+        self.has_mated = any(row["mated_count"] for each in evaluations for row in each.summaries.values())
         self.has_failures = any(each.has_failures for each in evaluations)
 
     def shown(self, name: str) -> str:

@@ -1,6 +1,6 @@
 """Reads comparison scores: a plain table, or the files of bob or PyEER."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from explorer.core.errors import ExplorerError
 from explorer.core.tables import SPACES, Layout, find_header, numbers, read_parts, refuse_any
 from explorer.evaluation import score_lists
 from explorer.evaluation.distribution import FAILED
+from explorer.evaluation.score_groups import GroupColumns
 from explorer.evaluation.score_subjects import SUBJECTS, settle_subjects
 
 MOST_ROWS = 40_000_000
@@ -60,11 +61,11 @@ def _mated(path: Path, written: pd.Series) -> pd.Series:
     return mated.astype(bool)
 
 
-def _parts(path: Path, layout: Layout, failures: bool) -> Iterator[pd.DataFrame]:
+def _parts(path: Path, layout: Layout, failures: bool, carried: Sequence[int] = ()) -> Iterator[pd.DataFrame]:
     once = {name for name in ("mated", *PICTURES, *SUBJECTS) if layout.names.count(name) == 1}
     text = [column for column, name in enumerate(layout.names) if name in once]
     scored = [column for column, name in enumerate(layout.names) if name == "score"]
-    for part in read_parts(path, layout, text, scored):
+    for part in read_parts(path, layout, text, scored, carried):
         if len(scored) > 1:
             # A line may end early, but a gap within one is a missing score.
             is_within = np.logical_or.accumulate(part[scored[::-1]].notna().to_numpy(), axis=1)[:, ::-1]
@@ -134,17 +135,20 @@ def _pyeer_table(paths: list[Path], failures: bool) -> pd.DataFrame:
     return _joined(paths[1], [mated.assign(mated=True), non_mated.assign(mated=False)])
 
 
-def read_score_table(path: Path, impostors: Path | None = None, failures: bool = False) -> pd.DataFrame:
+def read_score_table(
+    path: Path, impostors: Path | None = None, failures: bool = False, groups: GroupColumns | None = None
+) -> pd.DataFrame:
     """`score`, and whichever of `mated`, `PICTURES` and `SUBJECTS` the file gives, indexed by line.
 
     PyEER's two files are `path` and `impostors`, or lie in the folder `path`. With `failures`, a missing
-    score is `FAILED` and not an error.
+    score is `FAILED` and not an error. The columns that `groups` chooses are read too.
     """
     if path.is_dir():
         return _pyeer_table([path / name for name in PYEER_FILES], failures)
     if impostors:
         return _pyeer_table([path, impostors], failures)
-    table = _joined(path, _parts(path, _layout(path), failures))
+    layout = _layout(path)
+    table = _joined(path, _parts(path, layout, failures, groups.choose(path, layout) if groups else ()))
     if set(SUBJECTS) <= set(table):
         settle_subjects(path, table)
     return table

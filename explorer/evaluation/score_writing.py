@@ -24,12 +24,15 @@ def _new_file(path: Path) -> Iterator[TextIO]:
         yield file
 
 
-def write_parts(path: Path, parts: Iterable[pd.DataFrame], separator: str = ",") -> None:
-    """Only a comma-separated file has a header."""
+def write_parts(path: Path, parts: Iterable[pd.DataFrame], separator: str = ",") -> int:
+    """Returns the number of rows. Only a comma-separated file has a header."""
+    count = 0
     with _new_file(path) as file:
         for index, part in enumerate(parts):
             header = separator == "," and index == 0
             part.to_csv(file, sep=separator, header=header, index=False, na_rep="nan", lineterminator="\n")
+            count += len(part)
+    return count
 
 
 def _for_bob(part: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The metrics of any system's score file, with no data set."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ import pandas as pd
 from explorer.core.errors import ExplorerError, check_choice, explained_os_errors
 from explorer.core.files import user_path
 from explorer.evaluation.comparisons import Comparisons
+from explorer.evaluation.distribution import Distribution
+from explorer.evaluation.intervals import Estimate
 from explorer.evaluation.metrics import (
     ALL_RATES,
     EER,
@@ -22,8 +24,11 @@ from explorer.evaluation.metrics import (
     summarise,
     with_failures,
 )
+from explorer.evaluation.outcomes import Counts
 from explorer.evaluation.score_files import NO_HEADER, SUBJECTS, as_similarities, read_score_table
+from explorer.evaluation.score_groups import GroupColumns
 from explorer.evaluation.score_writing import FORMATS, write_scores
+from explorer.evaluation.thresholds import GIVEN, PREFERRED_POINTS, carried_thresholds
 
 AT_FMR = "fnmr_at_fmr"
 
@@ -35,22 +40,62 @@ def _nested(figures: dict[str, Any]) -> dict[str, Any]:
     return figures
 
 
-def _by_subject(table: pd.DataFrame, mated: np.ndarray, non_mated: np.ndarray, counted: Scores) -> dict[str, Any]:
+def _counts(table: pd.DataFrame, mated: np.ndarray, non_mated: np.ndarray) -> Counts:
     subjects, is_mated = np.stack([table[side].cat.codes for side in SUBJECTS]), table["mated"].to_numpy()
     owners = subjects[0, is_mated], subjects.compress(~is_mated, axis=1)
-    counts = Comparisons(mated, non_mated, *owners, int(subjects.max()) + 1).counts()
-    found = counts.at_points(operating_points(counted))
-    limits = {name: [each.low, each.high] for name, each in found.items() if each.low <= each.high}
+    return Comparisons(mated, non_mated, *owners, int(subjects.max()) + 1).counts()
+
+
+def _limits(estimates: dict[str, Estimate]) -> dict[str, list[float]]:
+    return {name: [each.low, each.high] for name, each in estimates.items() if each.low <= each.high}
+
+
+def _by_subject(counts: Counts, counted: Scores, threshold: float | None) -> dict[str, Any]:
+    limits = _nested(dict.fromkeys(ALL_RATES) | _limits(counts.at_points(operating_points(counted))))
+    limits["at_threshold"] = {} if threshold is None else _limits(counts.rates(threshold))
     count, scored = int(np.count_nonzero(counts.non_mated.attempted)), counted.scored.non_mated.count
     return {
         "subjects": count,
-        "intervals": _nested(dict.fromkeys(ALL_RATES) | limits),
+        "intervals": limits,
         "subjects_needed": {
             target: subjects_needed(target, scored / math.comb(count, 2))
             for target in FNMRS.values()
-            if scored < comparisons_needed(target)
+            if 0 < scored < comparisons_needed(target)
         },
     }
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _rates_at(mated: np.ndarray, non_mated: np.ndarray, threshold: float) -> dict[str, float | None]:
+    """The scores are told apart only from the threshold up, which is all that these rates need."""
+    with np.errstate(invalid="ignore"):
+        rates = Scores(Distribution.of(mated, threshold), Distribution.of(non_mated, threshold)).rates(threshold)
+    return {name: _finite(rate) for name, rate in rates.items()}
+
+
+def _figures(table: pd.DataFrame, threshold: float | None, sets_threshold: bool = False) -> dict[str, Any]:
+    """With no `threshold` it `sets_threshold` by the benchmark's rule, or gives no rates at one."""
+    is_mated, similarities = table["mated"].to_numpy(), table["score"].to_numpy()
+    mated, non_mated = similarities[is_mated], similarities[~is_mated]
+    counted = Scores.for_summary(mated, non_mated)
+    figures = _nested({name: None if math.isnan(value) else value for name, value in summarise(counted).items()})
+    own, set_at = carried_thresholds(counted), None if threshold is None else GIVEN
+    at_eer = counted.rates(counted.scored.equal_error_threshold()) if counted.scored.has_both else {}
+    figures["at_eer"] = {name: float(rate) for name, rate in at_eer.items()}
+    figures["eer_threshold"] = _finite(own.get(EER))
+    figures["threshold_at_fmr"] = {target: _finite(own.get(name)) for name, target in FNMRS.items()}
+    if threshold is None and sets_threshold:
+        threshold = own[set_at := next(point for point in PREFERRED_POINTS if point in own)]
+        threshold = min(threshold, math.nextafter(similarities.max(), math.inf))
+    figures |= {"threshold": threshold, "set_at": set_at}
+    figures["at_threshold"] = None if threshold is None else _rates_at(mated, non_mated, threshold)
+    figures |= {"subjects": None, "intervals": None, "subjects_needed": {}}
+    return figures | (
+        _by_subject(_counts(table, mated, non_mated), counted, threshold) if set(SUBJECTS) <= set(table) else {}
+    )
 
 
 @explained_os_errors()
@@ -61,53 +106,29 @@ def scores(
     distances: bool = False,
     failures: bool = False,
     write: tuple[str, str | Path] | None = None,
+    threshold: float | None = None,
+    by: str | Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The figures that `face-explorer scores --json` prints. `write` is a format and a path to save the scores in."""
+    """The figures that `face-explorer scores --json` prints. `write` is a format and a path to save the scores in.
+
+    They are broken down `by` those columns, or else by any that has a few values.
+    """
     if write:
         check_choice("score format", write[0], FORMATS)
-    file = user_path(file)
-    table = read_score_table(file, user_path(impostors) if impostors else None, failures)
+    if threshold is not None and not math.isfinite(threshold):
+        raise ExplorerError(f"The threshold should be a finite number, not {threshold}.")
+    file, columns = user_path(file), GroupColumns([by] if isinstance(by, str) else by)
+    table = read_score_table(file, user_path(impostors) if impostors else None, failures, columns)
     if "mated" not in table:
         raise ExplorerError(f"{file} {NO_HEADER}.")
-    is_mated = table["mated"].to_numpy()
-    table["score"] = similarities = as_similarities(file, table["score"].to_numpy(), is_mated, distances)
-    mated, non_mated = similarities[is_mated], similarities[~is_mated]
-    counted = Scores.for_summary(mated, non_mated)
-    figures = _nested({name: None if math.isnan(value) else value for name, value in summarise(counted).items()})
-    at_eer = counted.rates(counted.scored.equal_error_threshold())
-    figures["at_eer"] = {name: float(rate) for name, rate in at_eer.items()}
-    figures |= {"subjects": None, "intervals": None, "subjects_needed": {}}
-    if set(SUBJECTS) <= set(table):
-        figures |= _by_subject(table, mated, non_mated, counted)
+    table["score"] = as_similarities(file, table["score"].to_numpy(), table["mated"].to_numpy(), distances)
+    groups = columns.take(file, table)
+    figures = _figures(table, -threshold if threshold and distances else threshold, bool(groups))
+    shared = {"set_at": figures["set_at"]}
+    figures["groups"] = {
+        title: {value: _figures(table.iloc[rows], figures["threshold"]) | shared for value, rows in found.items()}
+        for title, found in groups.items()
+    }
     if write:
         write_scores(user_path(write[1]), [table], write[0])
-    return figures
-
-
-def in_words(figures: dict[str, Any], name: str) -> Iterator[str]:
-    limits = figures["intervals"] or {}
-
-    def shown(rate: float, limits: list[float] | None) -> str:
-        return f"{rate:.3%}" + (" (95% interval {:.3%} to {:.3%})".format(*limits) if limits else "")
-
-    def unsupported(target: str) -> str:
-        subjects = figures["subjects_needed"].get(target)
-        needs = f", or about {subjects:,} subjects" if subjects else ""
-        return f"unsupported (it needs {comparisons_needed(target):,} non-mated scores{needs})"
-
-    def rates(named: Callable[[str], str]) -> Iterator[str]:
-        yield f"{named('EER')} {shown(figures[named(EER)], limits.get(named(EER)))}"
-        for target, rate in figures[named(AT_FMR)].items():
-            found = unsupported(target) if rate is None else shown(rate, limits.get(named(AT_FMR), {}).get(target))
-            yield f"{named('FNMR at FMR')} {float(target) * 100:g}%: {found}"
-
-    yield f"{figures['mated_count']:,} mated and {figures['non_mated_count']:,} non-mated scores in {name}"
-    yield from rates(str)
-    yield "d′ undefined" if figures["d_prime"] is None else f"d′ {figures['d_prime']:.2f}"
-    if figures["mated_failed"] or figures["non_mated_failed"]:
-        yield "Those leave out the {mated_failed:,} and {non_mated_failed:,} failed comparisons".format(**figures)
-        at_eer = (f"{name.upper()} {rate:.3%}" for name, rate in figures["at_eer"].items())
-        yield f"At the EER's threshold: {', '.join(at_eer)}"
-        yield from rates(with_failures)
-    if not limits:
-        yield f"Intervals need the columns {' and '.join(SUBJECTS)}"
+    return figures | {"unused_columns": columns.unused}

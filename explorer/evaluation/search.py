@@ -4,15 +4,15 @@ Every probe has random galleries of its own, each within the next larger. It is 
 enrolled, and with another in their place. So a search is one mated and one non-mated score, as a comparison is.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from explorer.core.errors import ExplorerError
 from explorer.core.parallel import parallel_map
 from explorer.evaluation import intervals
 from explorer.evaluation.comparisons import Comparisons
@@ -22,6 +22,7 @@ from explorer.evaluation.metrics import point_at, target_threshold
 from explorer.evaluation.systems import Scorer
 
 GALLERY_SIZES = (10, 50, 100, 500, 1000, 5000)
+LARGEST_GALLERY = 100_000
 TARGET_FPIRS = ("0.01", "0.1")
 FNIRS = {f"fnir_at_fpir_{target}": target for target in TARGET_FPIRS}
 SCORES_AT_ONCE = 1_000_000
@@ -59,6 +60,12 @@ class Searches(NamedTuple):
         found = np.where(self.mated > self.rival, self.mated, FAILED)[is_enrolled]
         owners = self.searcher[is_enrolled], np.stack([self.searcher, self.candidate])
         return Comparisons(found, self.stranger, *owners, subjects)
+
+
+def checked_sizes(sizes: Sequence[int]) -> tuple[int, ...]:
+    if wrong := [size for size in sizes if not 2 <= size <= LARGEST_GALLERY]:
+        raise ExplorerError(f"A gallery holds from 2 to {LARGEST_GALLERY:,} people, not {wrong[0]:,}.")
+    return tuple(map(int, sizes))
 
 
 def joined(parts: list[Searches]) -> Searches:
@@ -109,7 +116,7 @@ def extrapolated(smaller: Searches, larger: Searches, strangers: tuple[int, int,
     would. The scale of those is taken from the growth between the two measured galleries.
     """
     is_scored = (smaller.stranger > FAILED) & (larger.stranger > FAILED)
-    levels = rankdata(larger.stranger[is_scored]) / (is_scored.sum() + 1)
+    levels = (larger.stranger[is_scored].argsort(kind="stable").argsort() + 1) / (is_scored.sum() + 1)
     before, now, then = (-ndtri(-np.expm1(np.log(levels) / size)) for size in strangers)
     growth = larger.stranger[is_scored] - smaller.stranger[is_scored]
     owners, shift = larger.searcher[is_scored], np.zeros(len(is_scored))

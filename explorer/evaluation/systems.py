@@ -78,6 +78,10 @@ class System:
     finds_faces: bool = True
     """Whether it takes whole pictures, so that no detector of ours is involved."""
 
+    def note_detector(self, name: str) -> None:
+        if not self.finds_faces:
+            self.detection = f"Its faces were found by the detector {name}, so its failures include any to detect one."
+
 
 def unit_length(embeddings: np.ndarray) -> np.ndarray:
     """In place. An embedding that is empty or invalid becomes zeros."""

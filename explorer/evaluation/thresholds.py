@@ -11,6 +11,7 @@ from explorer.evaluation.metrics import EER, FNMRS, TARGET_FMRS, Scores, compari
 
 GIVEN, NO_FALSE_MATCH = "given", "no_false_match"
 PREFERRED_POINTS = (GIVEN, "fnmr_at_fmr_0.001", "fnmr_at_fmr_0.01", EER, NO_FALSE_MATCH)
+MAKESHIFT = (EER, NO_FALSE_MATCH)
 THRESHOLD_COLUMNS = {name: f"threshold_at_fmr_{target}" for name, target in FNMRS.items()}
 UNSUPPORTED = (
     f"A threshold needs {comparisons_needed(TARGET_FMRS[-1])} non-mated scores to be set for a false match rate, "

@@ -35,9 +35,12 @@ def _without_studies(files: list[File]) -> tuple[list[File], dict[str, str]]:
 
 
 @contextmanager
-def photographs(source: Path, labels_file: str | Path | None = None, skip_loose: bool = False) -> Iterator[list[Entry]]:
+def photographs(
+    source: Path, labels_file: str | Path | None = None, for_groups: bool = False, skip_loose: bool = False
+) -> Iterator[list[Entry]]:
     """`source` is a folder, a zip, or a table that lies above the files that it lists.
 
+    A table that is read only `for_groups` may give bands of ages, and need not name people.
     A picture that lies beside the people's folders may show any of them, so pairs are safer with `skip_loose`.
     """
     source, table = user_path(source), user_path(labels_file) if labels_file else None
@@ -53,10 +56,10 @@ def photographs(source: Path, labels_file: str | Path | None = None, skip_loose:
         if not pictures:
             raise ExplorerError(f"{source} holds no pictures. {next(iter(problems.values()))}")
         if table:
-            labels, missing = labels_from_table(table, list(pictures))
+            labels, missing = labels_from_table(table, list(pictures), for_groups)
             used = next((name for name in problems if (source / name).absolute() == table.absolute()), "")
         else:
-            labels, missing, used = labels_among(files, list(pictures))
+            labels, missing, used = labels_among(files, list(pictures), for_groups)
         for name in problems:
             if name.lower().endswith(TABLES):
                 problems[name] = f"{name} was not used. Labels come from one table, with the columns file and person."

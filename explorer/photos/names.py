@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections import Counter
 from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from explorer.core.errors import ExplorerError
+from explorer.core.groups import ADULT, ADULT_AGE, age_span
 from explorer.core.identifiers import check_distinct
 
 GENDERS = {"f": "female", "female": "female", "woman": "female", "m": "male", "male": "male", "man": "male"}
@@ -15,8 +17,13 @@ SCHEMES = (
     r"\d+_(?P<person>[^\W\d_].*)_(?P<age>\d{1,3})_(?P<gender>[mf])",  # AgeDB
     r"(?P<person>\d+)_\d+(?P<gender>[mf])(?P<age>\d{1,3})",  # MORPH-II
     r"(?P<person>\d{3})a(?P<age>\d\d)[a-z]?",  # FG-NET
-    r"(?P<age>\d{1,3})_[01]_[0-4]?_\d{15,}.*",  # UTKFace
+    r"(?P<age>\d{1,3})_(?P<gender>[01])_(?P<race>[0-4]?)_\d{15,}.*",  # UTKFace
 )
+UTKFACE_GENDERS = {"0": "male", "1": "female"}
+UTKFACE_RACES = {"0": "white", "1": "black", "2": "asian", "3": "indian", "4": "other"}
+# Each age group of photographs runs from one of these up to the next.
+AGE_STEPS = (0, 1, 4, 7, 10, 13, 16, ADULT_AGE)
+OLDEST_IN_A_GROUP = age_span(ADULT)[1]
 LFW = r"(\D+)_0\d{3}"
 DATE = r"(19|20)\d\d([-_. ]?\d\d){0,2}"
 ADVICE = "Keep one folder for each person, or add a CSV of file and person."
@@ -26,13 +33,28 @@ class Label(NamedTuple):
     person: str
     age: float | None = None
     gender: str | None = None
+    race: str | None = None
+    age_group: str | None = None
+    """Where a table gives a band in place of an age."""
+
+
+def age_group_between(youngest: int, oldest: int) -> str:
+    return ADULT if youngest >= ADULT_AGE else f"age_{youngest:02}_{min(oldest, OLDEST_IN_A_GROUP):02}"
+
+
+def age_group_of(label: Label) -> str | None:
+    if label.age is None:
+        return label.age_group
+    step = bisect_right(AGE_STEPS, label.age)
+    return age_group_between(*[*AGE_STEPS, OLDEST_IN_A_GROUP][step - 1 : step + 1])
 
 
 def label_by_scheme(path: PurePosixPath) -> Label | None:
     for scheme in SCHEMES:
         if match := re.fullmatch(scheme, path.stem, re.IGNORECASE):
             said = match.groupdict()
-            return Label(said.get("person", str(path)), float(said["age"]), GENDERS.get(said.get("gender", "").lower()))
+            gender, race = (GENDERS | UTKFACE_GENDERS).get(said.get("gender", "").lower()), said.get("race", "")
+            return Label(said.get("person", str(path)), float(said["age"]), gender, UTKFACE_RACES.get(race))
     return None
 
 

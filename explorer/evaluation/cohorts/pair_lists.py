@@ -47,16 +47,15 @@ def _keys(pairs: Pairs) -> np.ndarray:
 
 
 def further_pairs(pairs: Pairs, across_ages: bool, search: bool) -> Iterator[pd.DataFrame]:
-    """What a list needs besides, for the figures across ages and for those of search."""
+    """What a list needs besides, for the figures across ages and for those of search. A list too long is refused."""
     cohort, ages = pairs.cohort, range(len(pairs.cohort.ages))
     mated = np.reshape(np.broadcast_arrays(*pairs.mated()), (2, -1))
-    at_an_age = (len(ages) - 1) * across_ages + (cohort.size - 1) * search
-    pairs.check_listable(len(ages) * mated.shape[1] * at_an_age)
-    for enrolled, probed in permutations(ages, 2) if across_ages else ():
-        yield named_pairs(cohort, mated, enrolled, probed)
+    pairs.check_listable(len(ages) * mated.shape[1] * ((len(ages) - 1) * across_ages + (cohort.size - 1) * search))
+    parts = [(mated, *both) for both in permutations(ages, 2) if across_ages]
     if search:
         numbers = np.array(np.divmod(np.setdiff1d(pairs.search_keys(), _keys(pairs)), cohort.an_age))
-        yield from (named_pairs(cohort, numbers, age, age) for age in ages)
+        parts += [(numbers, age, age) for age in ages]
+    return (named_pairs(cohort, *part) for part in parts)
 
 
 class ListedScores:

@@ -41,11 +41,12 @@ def panels(
     y_label: str,
     height: float = 1.9,
     margins: tuple[float, float, float, float] = (0.6, 0.15, 0.45, 0.55),
+    width: float | None = None,
 ) -> tuple[Figure, list[Axes]]:
     """`margins` are left, right, bottom and top. They are fixed, because a layout engine would double the time."""
     columns = min(3, len(titles))
     rows, (left, right, bottom, top) = math.ceil(len(titles) / columns), margins
-    width, height = (NARROW if columns == 1 else WIDE), rows * height + bottom + top
+    width, height = width or (NARROW if columns == 1 else WIDE), rows * height + bottom + top
     figure = Figure((width, height))
     sides = {"left": left / width, "right": 1 - right / width, "bottom": bottom / height, "top": 1 - top / height}
     grid = figure.add_gridspec(rows, columns, wspace=0.2, hspace=0.3, **sides)
@@ -91,10 +92,8 @@ def in_percent(rates: Sequence[float]) -> list[str]:
     return [np.format_float_positional(round(rate * 100, 6), trim="-") for rate in rates]
 
 
-def saved(figure: Figure) -> tuple[bytes, bytes]:
-    """As SVG and as PDF, with no date, so that the same results give the same files."""
-    files = []
-    for form, date in (("svg", "Date"), ("pdf", "CreationDate")):
-        files.append(io.BytesIO())
-        figure.savefig(files[-1], format=form, dpi=200, metadata={date: None})
-    return files[0].getvalue(), files[1].getvalue()
+def saved(figure: Figure, form: str) -> bytes:
+    """As `svg` or `pdf`, with no date, so that the same results give the same files."""
+    file = io.BytesIO()
+    figure.savefig(file, format=form, dpi=200, metadata={"Date" if form == "svg" else "CreationDate": None})
+    return file.getvalue()

@@ -14,19 +14,25 @@ from matplotlib.ticker import MaxNLocator
 from explorer.core.groups import COLOURS, display_name
 from explorer.evaluation.groups import Group
 from explorer.evaluation.intervals import ENDS
-from explorer.evaluation.report.canvas import Deviates, add_legend, in_percent, panels
+from explorer.evaluation.report.canvas import WIDE, Deviates, add_legend, in_percent, panels
 from explorer.evaluation.report.tables import RATE_TITLES, SPLITS
 
 SCATTERED = 1500
 QUALITY_BINS = 40
 STAGE_COLOURS = ("#b8bcc6", "#365c8d")
+# Unlike those of the races and ages, beside which a user's own labels stand.
+OTHER_COLOURS = ("#1f2430", "#c0392b", "#8c6d31", "#7b6fd0", "#8a8f9c", "#17becf", "#bcbd22")
 RATE_NAMES = {"fmr": "False match rate", "fnmr": "False non-match rate"}
 
 
-def _lines(rows: pd.DataFrame, lines: str) -> Iterator[tuple[str, Any, pd.DataFrame]]:
+def lines_of(rows: pd.DataFrame, lines: str) -> Iterator[tuple[str, Any, pd.DataFrame]]:
     """Each one's name, colour and rows. The rows may bring their own `colour`."""
     for index, (name, line) in enumerate(rows.groupby(lines, sort=False)):
-        shade = line["colour"].iloc[0] if "colour" in line else COLOURS.get(str(name), f"C{index}")
+        shade = (
+            line["colour"].iloc[0]
+            if "colour" in line
+            else COLOURS.get(str(name), OTHER_COLOURS[index % len(OTHER_COLOURS)])
+        )
         yield display_name(str(name)) if lines in Group._fields else str(name), shade, line
 
 
@@ -40,7 +46,7 @@ def _curves(rows: pd.DataFrame, lines: str, x_label: str, y_label: str, draw: Ca
         figure, found = panels([""], x_label, y_label, height=2.5, margins=(0.6, 0.15, 0.45, legend))
     drawn = {}
     for axes, part in zip(found, parts.values(), strict=True):
-        for name, shade, line in _lines(part, lines):
+        for name, shade, line in lines_of(part, lines):
             drawn[name] = draw(axes, line, shade)[-1]
     add_legend(figure, drawn)
     return figure
@@ -78,7 +84,9 @@ def distributions(rows: pd.DataFrame, lines: str) -> Figure:
             for kind, curve in line.groupby("kind")
         ]
 
-    figure = _curves(rows, lines, "Score: non-mated solid, mated dashed", "Density", draw)
+    figure = _curves(
+        rows, lines, "Score: non-mated solid" + ", mated dashed" * ("mated" in set(rows["kind"])), "Density", draw
+    )
     low, high = rows.loc[rows["density"] > 0, "score"].agg(["min", "max"])
     for axes in figure.axes:
         axes.set(yticks=[], ylim=(0, None), xlim=(low - (high - low) / 20, high + (high - low) / 20))
@@ -95,7 +103,7 @@ def _error_bars(axes: Axes, rows: pd.DataFrame, rate: str, lines: str, scale: Ca
     else:
         step = 0.6
     drawn, middle = {}, (rows[lines].nunique() - 1) / 2
-    for index, (name, shade, line) in enumerate(_lines(rows, lines)):
+    for index, (name, shade, line) in enumerate(lines_of(rows, lines)):
         x, (value, low, high) = line["years"] + (index - middle) * step, (scale(line[rate + end]) for end in ENDS)
         (drawn[name],) = axes.plot(x, value, "o-", color=shade, markersize=3, linewidth=0.8)
         axes.vlines(x, low, high, shade, linewidth=0.8)
@@ -112,8 +120,11 @@ def rates(rows: pd.DataFrame, rate: str, lines: str) -> Figure:
 
 
 def both_rates(rows: pd.DataFrame, lines: str, shown: Callable[[str], str]) -> Figure:
-    figure, found = panels(list(map(shown, RATE_NAMES.values())), "Age", "%, with 95% intervals", height=2.4)
-    for axes, rate in zip(found, map(shown, RATE_NAMES), strict=True):
+    titles = {
+        shown(rate): shown(title) for rate, title in RATE_NAMES.items() if rate == "fmr" or rows[rate].notna().any()
+    }
+    figure, found = panels(list(titles.values()), "Age", "%, with 95% intervals", height=2.4, width=WIDE)
+    for axes, rate in zip(found, titles, strict=True):
         values = rows[[rate, f"{rate}_high"]].to_numpy(float)
         scale = Deviates(values, min(0.999, 1.2 * np.nanmax(values, initial=0.01)))
         drawn = _error_bars(axes, rows, rate, lines, scale)
@@ -193,7 +204,7 @@ def quality(rows: pd.DataFrame, title: str) -> Figure:
     figure, (axes,) = panels([""], title, "Pictures", height=2, margins=(0.7, 0.15, 0.45, 0.55))
     rows = rows[np.isfinite(rows["quality"])]
     edges, drawn = np.histogram_bin_edges(rows["quality"], QUALITY_BINS), {}
-    for name, shade, group in _lines(rows, "age_group"):
+    for name, shade, group in lines_of(rows, "age_group"):
         drawn[name] = axes.stairs(np.histogram(group["quality"], edges)[0], edges, color=shade)
     add_legend(figure, drawn)
     return figure

@@ -22,14 +22,19 @@ class Plot(NamedTuple):
     name: str
     caption: str
     draw: Callable[[], Figure]
+    on_page: bool = True
+    """False for one that the page shows in a form of its own, and that is drawn only for `paper/`."""
 
 
 Item = Table | Plot
 
 
 class Section:
-    def __init__(self, title: str, items: Iterable[Item] = ()) -> None:
+    """One that has no items is left out, unless it `has_text`."""
+
+    def __init__(self, title: str, items: Iterable[Item] = (), has_text: bool = False) -> None:
         self.title, self.items = title, list(items)
+        self.is_shown = has_text or bool(self.items)
 
 
 def plot_each(
@@ -45,11 +50,12 @@ def split_tables(
 ) -> Iterator[Table]:
     """`splits` have their titles. A table by gender or race is long, and so is folded."""
     for split, title in splits.items():
-        table = tables.table(tables.rows_for(rows, split), figures)
-        yield Table("-".join(filter(None, (name, split))), f"{caption} by {title}", table, split in tables.SPLITS)
+        if len(own := tables.rows_for(rows, split)):
+            table = tables.table(own, figures)
+            yield Table("-".join(filter(None, (name, split))), f"{caption} by {title}", table, split in tables.SPLITS)
 
 
 def failures_section(results: Results, metrics: pd.DataFrame, splits: dict[str, str]) -> Section:
     figures = ["failed_pictures", "failure_rate", "mated_failed", "non_mated_failed"]
     items = split_tables("failures", "Failures", metrics, figures, splits if results.has_failures else {})
-    return Section("Failures", items)
+    return Section("Failures", items, has_text=True)

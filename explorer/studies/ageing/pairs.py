@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from explorer.evaluation.photograph_pairs import different_people, same_person
 from explorer.studies.ageing.folder import AGES, CONTROL, ORIGINAL, PICTURES
 from explorer.studies.ageing.portraits import AGED
 
 DECADE = 10
-MOST_NON_MATED = 1_000_000
-MOST_MATED_A_PERSON = 400
 SYNTHETIC, REAL = "synthetic", "real"
 
 
@@ -33,33 +32,12 @@ def decades(years: np.ndarray) -> np.ndarray:
     return DECADE * np.floor(years / DECADE + 0.5).astype(int)
 
 
-def _same_person(photographs: pd.DataFrame) -> np.ndarray:
-    """Every ordered pair of one person's photographs; of someone with very many, a random few hundred."""
-    rng, found = np.random.default_rng(0), [np.empty((2, 0), int)]
-    for rows in photographs.groupby("person").indices.values():
-        count = len(rows) * (len(rows) - 1)
-        first, second = np.divmod(rng.choice(count, min(count, MOST_MATED_A_PERSON), False), max(len(rows) - 1, 1))
-        found.append(photographs.index.to_numpy()[rows][[first, second + (second >= first)]])
-    return np.hstack(found)
-
-
-def _different_people(photographs: pd.DataFrame) -> np.ndarray:
-    """Each photograph meets the same number of others, and no two meet twice."""
-    count, people = len(photographs), pd.factorize(photographs["person"])[0]
-    offsets = 1 + np.random.default_rng(0).permutation(count // 2)[: MOST_NON_MATED // max(count, 1)]
-    first = np.tile(np.arange(count), len(offsets))
-    ahead = np.repeat(offsets, count)
-    pairs = np.stack([first, (first + ahead) % max(count, 1)])
-    is_kept = (people[pairs[0]] != people[pairs[1]]) & ((2 * ahead < count) | (first < ahead))
-    return photographs.index.to_numpy()[pairs[:, is_kept]]
-
-
 def all_series(photographs: pd.DataFrame) -> Iterator[Series]:
     """`photographs` is indexed from 0."""
     is_aged = (photographs["status"] == AGED).to_numpy()
     ages = photographs["age"].to_numpy(float)
     labelled = np.where(photographs["age_from"] == "label", ages, np.nan)
-    mated_pairs, non_mated_pairs = _same_person(photographs[is_aged]), _different_people(photographs[is_aged])
+    mated_pairs, non_mated_pairs = same_person(photographs[is_aged]), different_people(photographs[is_aged])
     # Two photographs that are decades apart already would add their own years to those being tested.
     mated_pairs = mated_pairs[:, ~(np.abs(labelled[mated_pairs[1]] - labelled[mated_pairs[0]]) > DECADE)]
     for name in (ORIGINAL, CONTROL):
@@ -72,7 +50,7 @@ def all_series(photographs: pd.DataFrame) -> Iterator[Series]:
         yield Series(SYNTHETIC, years, picture, has & is_aged, *pairs)
 
     has_label = np.isfinite(labelled)
-    real = _same_person(photographs[has_label])
+    real = same_person(photographs[has_label])
     real = real[:, is_aged[real[0]] & (labelled[real[1]] >= labelled[real[0]])]
     gaps = decades(labelled[real[1]] - labelled[real[0]])
     for years in np.unique(gaps).tolist() if gaps.any() else ():

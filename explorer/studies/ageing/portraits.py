@@ -92,7 +92,7 @@ class PortraitPipeline:
         return zip(images, landmarks, strict=True)
 
     def _studied(self, entry: Entry) -> Outcome:
-        person, labelled, gender = entry.label
+        person, labelled, gender = entry.label[:3]
         if labelled is not None and labelled < ADULT_AGE:
             raise ExplorerError(f"{entry.name} is labelled as {labelled:g}. Nobody under {ADULT_AGE} is studied.")
         shot, content = self._shot(entry)

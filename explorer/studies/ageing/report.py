@@ -1,6 +1,7 @@
 """What the study's report shows."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from explorer.core.pictures import resized
 from explorer.core.progress import Progress
 from explorer.core.text import as_cell
 from explorer.evaluation.metrics import EER
-from explorer.evaluation.report import figures, tables
-from explorer.evaluation.report.items import Item, Section, Table, failures_section, plot_each, split_tables
+from explorer.evaluation.report import figures, overview, tables
+from explorer.evaluation.report.items import Item, Plot, Section, Table, failures_section, plot_each, split_tables
 from explorer.evaluation.report.writing import write_results
 from explorer.evaluation.results import Results
 from explorer.studies.ageing.folder import CONTROL, ORIGINAL, PICTURES, StudyFolder
@@ -23,6 +24,7 @@ from explorer.studies.ageing.portraits import AGED
 
 STRIPS, THUMBNAIL, THUMBNAIL_QUALITY = 8, 176, 88
 PROBLEMS_SHOWN = 200
+HEADINGS = [name.replace("age_", "").title() for name in PICTURES]
 SPLITS = {"": "years", "gender": "gender", "race": "race"}
 
 
@@ -62,8 +64,9 @@ def _by(results: Results, split: str) -> Iterator[Item]:
     yield from plot_each("distributions", "scores by years", densities, figures.distributions, "probe")
 
 
-def _sections(results: Results, has_problems: bool) -> dict[str, Section]:
-    found = {"faces": Section("The aged faces")}
+def _sections(results: Results, strips: list[np.ndarray], has_problems: bool) -> dict[str, Section]:
+    faces = Plot("faces", "Faces edited to other ages", partial(overview.strips, strips, HEADINGS), on_page=False)
+    found = {"faces": Section("The aged faces", [faces])}
     if results.set_at:
         found["years"] = Section("By years", _by(results, ""))
         found["groups"] = Section("By gender and race", [*_by(results, "gender"), *_by(results, "race")])
@@ -71,7 +74,7 @@ def _sections(results: Results, has_problems: bool) -> dict[str, Section]:
     identity = tables.table(_titled(results.tables["identity"]), ["pictures", "similarity"])
     items = [Table("identity", "Each picture beside its own original", identity)]
     found["identity"] = Section("How much of the person is kept", items)
-    return found | ({"skipped": Section("Not used")} if has_problems else {})
+    return found | ({"skipped": Section("Not used", has_text=True)} if has_problems else {})
 
 
 def _strips(folder: StudyFolder, aged: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -81,7 +84,10 @@ def _strips(folder: StudyFolder, aged: pd.DataFrame) -> Iterator[dict[str, Any]]
     for row in rows:
         images = (pictures.decode(folder.picture(row["pictures"], name).read_bytes()) for name in PICTURES)
         strip = pictures.contact_sheet([[resized(image, THUMBNAIL) for image in images]])
-        yield row | {"strip": pictures.data_uri(pictures.jpeg(strip, THUMBNAIL_QUALITY, pictures.EDITED_NOTE))}
+        yield row | {
+            "image": strip,
+            "strip": pictures.data_uri(pictures.jpeg(strip, THUMBNAIL_QUALITY, pictures.EDITED_NOTE)),
+        }
 
 
 def write_report(
@@ -90,18 +96,19 @@ def write_report(
     problems, aged = photographs["problem"].dropna(), photographs[photographs["status"] == AGED]
     typed = {name: photographs[name].map(as_cell, na_action="ignore") for name in ("file", "person", "problem")}
     results.tables["photographs"] = photographs.assign(**typed)
+    strips = list(_strips(folder, aged))
     write_results(
         folder,
         "studies/ageing/report.html",
         results,
-        _sections(results, len(problems) > 0),
+        _sections(results, [row["image"] for row in strips], len(problems) > 0),
         progress,
         counts=photographs["status"].value_counts().to_dict(),
         people=aged["person"].nunique(),
         estimated=int((aged["age_from"] != "label").sum()),
         has_real_pairs=len(results.of("metrics", ageing=REAL)) > 0,
-        strips=list(_strips(folder, aged)),
-        headings=[name.replace("age_", "").title() for name in PICTURES],
+        strips=strips,
+        headings=HEADINGS,
         problems=problems[:PROBLEMS_SHOWN].tolist(),
         **facts,
     )

@@ -31,9 +31,9 @@ def _number(figure: str, value: float) -> str:
 def _ages(evaluation: Evaluation) -> list[str]:
     """Adults, then ever younger children."""
     groups = dict.fromkeys(group.age_group for group in evaluation.estimates if group.age_group != POOLED)
-    ages = [ADULT, *(age for age in groups if age_span(age)[1] <= ADULT_AGE)]
+    ages = [ADULT, *(age for age in groups if age_span(age, 0)[1] <= ADULT_AGE)]
     if len(ages) < 2:
-        raise TooLittleError("This data set has no children.")
+        raise TooLittleError("There are no children here.")
     return ages
 
 
@@ -71,7 +71,7 @@ def _eer_gap(evaluation: Evaluation, ages: Iterable[str], split: str, first: str
 
 
 def _females_fare_worse(evaluation: Evaluation) -> Finding:
-    infants = [age for age in _ages(evaluation) if age_span(age)[1] <= INFANT_AGE]
+    infants = [age for age in _ages(evaluation) if age_span(age, 0)[1] <= INFANT_AGE]
     older = _eer_gap(evaluation, (age for age in _ages(evaluation) if age not in infants), "gender", "female", "male")
     text = f"Above the age of {INFANT_AGE}, the female EER minus the male averages {change_in_words(EER, older)}."
     if not infants:
@@ -91,13 +91,13 @@ def _races_fare_worse(evaluation: Evaluation) -> Finding:
 def _look_alikes_last(evaluation: Evaluation) -> Finding:
     rows = [row for row in evaluation.tables["correlations"] if row["correlation_low"] <= row["correlation_high"]]
     if not rows:
-        raise TooLittleError("This data set has too few ages or subjects.")
+        raise TooLittleError("It needs three subjects of one race and gender, who are all seen at two ages.")
     weakest = min(rows, key=lambda row: row["correlation"])
     return verdict(
         all(row["correlation_low"] > CORRELATED for row in rows),
         any(row["correlation_high"] < CORRELATED for row in rows),
     ), (
-        f"The same pairs' scores correlate least between {display_name(weakest['age_group'])} and "
+        f"Within race and gender, pairs' scores correlate least between {display_name(weakest['age_group'])} and "
         f"{display_name(weakest['other_age_group'])}, at {weakest['correlation']:z.2f} "
         f"({weakest['correlation_low']:.2f} to {weakest['correlation_high']:.2f}). Above {CORRELATED} counts as alike."
     )

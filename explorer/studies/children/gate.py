@@ -1,7 +1,6 @@
 """Asks questions of a finished data set without writing a report: the release gate, and scores to explore."""
 
 import json
-import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,12 +44,12 @@ def gate(
         found, evaluations = benchmark.gate(scorers, listed, progress, tolerance)
     for warning in (warning for system in systems for warning in system.warnings):
         print(warning, file=sys.stderr)
-    groups, cells = json.loads(found.groups.to_json(orient="records")), len(listed.cohort.cells)
+    groups = json.loads(found.groups.to_json(orient="records"))
     return {
         "verdict": found.verdict,
         "regressions": [group for group in groups if group["verdict"] == regressions.FAIL],
         "subjects": listed.cohort.size,
-        "subjects_needed": found.subjects_needed and cells * math.ceil(found.subjects_needed / cells),
+        "subjects_needed": found.subjects_needed,
         "old": systems[0].name,
         "new": systems[1].name,
         "tolerance": tolerance,

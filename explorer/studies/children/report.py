@@ -1,13 +1,15 @@
 """The benchmark's page."""
 
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError
-from explorer.core.groups import ADULT, POOLED, display_name
+from explorer.core.groups import ADULT, display_name
+from explorer.core.output_folder import OutputFolder
 from explorer.core.pictures import resized
 from explorer.core.progress import Progress
 from explorer.dataset.balancing import balance_note
@@ -15,15 +17,16 @@ from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.recipe import Recipe
 from explorer.dataset.subjects import DUPLICATE, KEPT, read_candidates
 from explorer.evaluation.cohorts.benchmark import CohortEvaluation
-from explorer.evaluation.cohorts.pairs import PROTOCOLS, Pairs
-from explorer.evaluation.report.tables import with_interval
-from explorer.evaluation.report.writing import write_results
+from explorer.evaluation.cohorts.pairs import PROTOCOLS
+from explorer.evaluation.groups import Group
+from explorer.evaluation.report.verdicts import group_in_words
+from explorer.evaluation.report.writing import THUMBNAIL, write_benchmark
 from explorer.evaluation.results import Results
-from explorer.evaluation.thresholds import point_in_words
-from explorer.studies.children.findings import CLAIMS
+from explorer.evaluation.side_by_side import side_by_side
+from explorer.evaluation.systems import ScoreFile
 from explorer.studies.children.sections import sections
+from explorer.studies.photographs.study import Scoring
 
-THUMBNAIL, THUMBNAIL_QUALITY = 160, 85
 # A share of a group's subjects, above which the way they were chosen may sway its figures.
 NOTABLE = 0.1
 UNCALIBRATED = (
@@ -57,60 +60,66 @@ def _unchanged_probes(recipe: Recipe) -> list[str]:
     ]
 
 
-def _headline(results: Results, name: str) -> str:
-    """What one threshold does to adults, and to the age and the race that have the most false matches.
-
-    Failing lowers the FAR and hides from the FNMR, so it gives the FMR and the FRR.
-    """
-    rows = results.of("deployment", recognizer=name, set_at=results.set_at, gender=POOLED)
-    rows = rows[rows["age_group"] != POOLED]
-    ages, races = rows[rows["race"] == POOLED], rows[rows["race"] != POOLED].dropna(subset="fmr_low")
-
-    def errors(row: pd.Series) -> str:
-        accepted, refused = (with_interval(row, rate, "%") for rate in ("fmr", "frr"))
-        return f"accepts {accepted} of strangers and refuses {refused} of true matches"
-
-    adults, worst = ages.iloc[0], ages.iloc[ages["fmr"].argmax()]
-    text = f"At a threshold of {adults['threshold']:.5g}, among adults it {errors(adults)}."
-    if worst["age_group"] != ADULT:
-        text += f" False matches peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
-    if results.has_failures and (worst := ages.iloc[ages["frr"].argmax()])["age_group"] != ADULT:
-        text += f" Refusals, failures included, peak at {display_name(worst['age_group'])}, where it {errors(worst)}."
-    if races["race"].nunique() > 1 and (worst := races.iloc[races["fmr"].argmax()])["fmr"] > 0:
-        group = f"{display_name(worst['race'])} subjects at {display_name(worst['age_group'])}"
-        text += f" Within one race it accepts most strangers among {group}: {with_interval(worst, 'fmr', '%')}."
-    return text
+def _unlisted(results: Results) -> list[str]:
+    """A score file has only the pairs of its list."""
+    notes = []
+    for system in (each for each in results.systems if isinstance(each.source, ScoreFile)):
+        across, searches = (results.of(table, recognizer=system.name) for table in ("cross_age", "search"))
+        ages = across["enrol_age_group"].nunique()
+        lacks = {"--across-ages": 1 < ages == len(across), "--search": searches.empty}
+        if options := " ".join(option for option, is_lacking in lacks.items() if is_lacking):
+            notes.append(
+                f"{system.name} lacks the pairs for some of this report. The pairs command adds them with {options}."
+            )
+    return notes
 
 
-def _thumbnail(folder: DataSetFolder, file_name: str) -> str:
+def _picture(folder: DataSetFolder, file_name: str) -> np.ndarray:
     try:
         image = pictures.decode((folder.path / file_name).read_bytes())
     except OSError as error:
         raise ExplorerError(f"{folder.path / file_name} is missing or damaged. Build again to restore it.") from error
-    return pictures.jpeg_uri(resized(image, min(THUMBNAIL, len(image))), THUMBNAIL_QUALITY)
+    return resized(image, min(THUMBNAIL, len(image)))
+
+
+def _real_note(real: Scoring) -> str:
+    table, baseline = real.embedded.photographs.table, group_in_words(real.embedded.photographs.baseline._asdict())
+    return (
+        f"There are {len(table):,} photographs of {table['person'].nunique():,} people, with the threshold set on "
+        f"{baseline}. Files that were unusable, or in which no face was found: {len(real.problems):,}."
+    )
 
 
 def write_report(
-    folder: DataSetFolder, evaluations: list[CohortEvaluation], pairs: Pairs, progress: Progress
-) -> Results:
-    results = Results(evaluations, CLAIMS)
+    folder: DataSetFolder,
+    output: OutputFolder,
+    results: Results,
+    evaluations: list[CohortEvaluation],
+    real: Scoring | None,
+    progress: Progress,
+) -> None:
+    pairs, picture = evaluations[0].pairs, cache(partial(_picture, folder))
     pair_scores = {each.system.name: each.correlations.scores for each in evaluations}
-    write_results(
-        folder,
+    if real:
+        results.tables["real"] = side_by_side(results, real.results)
+    write_benchmark(
+        output,
         "studies/children/report.html",
         results,
-        sections(folder, results, pairs.cohort, pair_scores),
+        evaluations,
+        Group(ADULT),
+        sections(folder, results, pairs.cohort, pair_scores, picture),
         progress,
-        notices=_unchanged_probes(folder.recipe) + ([] if folder.calibrated_by else [UNCALIBRATED]),
+        picture,
+        pictures.SYNTHETIC_NOTE,
+        notices=_unchanged_probes(folder.recipe)
+        + ([] if folder.calibrated_by else [UNCALIBRATED])
+        + _unlisted(results),
         calibrated_by=folder.calibrated_by,
-        headlines={system: _headline(results, system.name) for system in results.systems},
         recipe=folder.recipe,
         balance=balance_note(folder.recipe),
         protocol=PROTOCOLS[pairs.protocol],
         comparisons=pairs.count,
         selection=selection_notes(read_candidates(folder)),
-        threshold_rule=point_in_words(results.set_at),
-        examples=results.tables["examples"].to_dict("records"),
-        thumbnail=partial(_thumbnail, folder),
+        real_note=real and _real_note(real),
     )
-    return results

@@ -34,17 +34,17 @@ Shard = tuple[int, pd.DataFrame]
 class ScoredFolder(DataSetFolder):
     """A data set whose new embeddings are cached under `scratch`, which may lie elsewhere."""
 
-    def __init__(self, path: str | Path, scratch: Path | None = None) -> None:
+    def __init__(self, path: str | Path) -> None:
         super().__init__(path)
-        self.scratch = scratch or self.work
+        self.scratch = self.work
 
     def embeddings_file(self, recognizer_sha256: str, picture_hashes: Iterable[str]) -> Path:
         own = super().embeddings_file(recognizer_sha256, picture_hashes)
         return own if own.exists() else self.scratch / own.relative_to(self.work)
 
 
-def finished(path: str | Path, scratch: Path | None = None) -> ScoredFolder:
-    folder = ScoredFolder(path, scratch)
+def finished(path: str | Path) -> ScoredFolder:
+    folder = ScoredFolder(path)
     if problem := export_problem(folder):
         raise ExplorerError(problem)
     return folder

@@ -1,0 +1,1 @@
+"""The benchmark, on a user's own photographs. They are only read."""
