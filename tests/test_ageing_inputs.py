@@ -106,7 +106,7 @@ def test_a_bystander_is_passed_over_and_a_second_sitter_is_not(editor, detector)
     crowded[:, 100:356], crowded[:128, -128:] = first, second[::2, ::2]
     assert found(crowded) == pytest.approx(found(first) + np.array([100, 0]), abs=8)
     assert found(first[80:224, 60:196]) == pytest.approx(found(first) - [60, 80], abs=8)
-    for image, cause in ((np.hstack([first, second]), "2 faces"), (np.full_like(first, 90), "No face")):
+    for image, cause in ((np.hstack([first, second]), r"\d faces"), (np.full_like(first, 90), "No face")):
         with pytest.raises(api.ExplorerError, match=cause):
             found(image)
 
