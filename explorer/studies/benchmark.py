@@ -92,7 +92,8 @@ def benchmark(
     )
     photographs = (user_path(real) if real else None) if is_data_set else source
     with ExitStack() as stack:
-        entries = stack.enter_context(collection.photographs(photographs, labels, True)) if photographs else []
+        listed = partial(collection.photographs, labels_file=labels, for_groups=True, skip_loose=True)
+        entries = stack.enter_context(listed(photographs)) if photographs else []
         data_set = finished(source) if is_data_set else None
         systems = load_systems(recognizers, partial(usual_recognizers, data_set) if data_set else partial(recalled, ()))
         give_thresholds(systems, threshold)
