@@ -14,7 +14,7 @@ from explorer.core import pictures
 from explorer.core.groups import POOLED
 from explorer.core.parallel import parallel_map
 from explorer.core.progress import TerminalProgress
-from explorer.dataset.building import _begin
+from explorer.dataset.building import begin
 from explorer.dataset.embeddings import embed_pictures
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.metadata import read_metadata
@@ -64,7 +64,7 @@ def main(work: Path, teachers: Path, subjects: int = 24, seed: int = 41) -> None
     metrics = [api.build(fast.path, recipe, models, TerminalProgress())]
     if not exact.exists:
         # The plan does not depend on the rendering, so it need not be made twice.
-        _begin(exact, recipe.changed(rendering="exact"), fast.manifest["models"], fast.generator_name)
+        begin(exact, recipe.changed(rendering="exact"), api.Editor())
         shutil.copytree(fast.work / "candidates", exact.work / "candidates")
     metrics.append(api.build(exact.path, None, models, TerminalProgress()))
 

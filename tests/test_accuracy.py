@@ -3,14 +3,16 @@
 import pytest
 
 from explorer.editing.settings import NEUTRAL, Settings
+from explorer.models.analysis.face_detector import load_detector
 from explorer.models.recognition.loading import load_recognizer
 from training import grade
 from training.teachers import Teachers
 
 
-def test_the_built_in_recogniser_on_lfw(shared):
-    figures = grade.grade_recognizer(shared / "data", Teachers(shared / "models"))
-    assert figures["arcface-mini"]["eer"] <= 0.013 and figures["arcface-mini"]["mated_count"] >= 297
+@pytest.mark.parametrize(("detector", "highest"), [("models/detector-yunet.onnx", 0.013), (None, 0.014)])
+def test_the_built_in_recogniser_on_lfw(shared, detector, highest):
+    figures = grade.grade_recognizer(shared / "data", load_detector(shared / detector if detector else "built-in"))
+    assert figures["eer"] <= highest and figures["mated_count"] >= 297
 
 
 def test_the_attribute_estimator_on_photographs(shared):

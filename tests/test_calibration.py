@@ -13,6 +13,7 @@ from explorer.dataset.candidates import screened_face
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.sampling import Sampler
 from explorer.dataset.subjects import read_candidates
+from explorer.editing.screening import people_of
 from explorer.editing.settings import NEUTRAL
 from explorer.editing.solver import predicted_edit
 from explorer.models.recognition.loading import load_recognizer
@@ -32,8 +33,9 @@ def test_a_grading_recogniser_tells_new_strangers_apart_and_confuses_truncated_o
         shots = [editor.analyzer.render(predicted_edit(editor.space, w, NEUTRAL)) for w in latents]
         return np.median(stranger_scores(np.stack([grader.embed(shot.crop) for shot in shots])))
 
-    as_drawn = [sampler.next_seed(cell) for _ in seeds]
-    assert median(editor.latents(seeds)) < 0.18 and median(editor.latents(as_drawn, 0.75)) > 0.3
+    unspread = replace(editor.space, spreading=None)
+    truncated = people_of(unspread, editor.generator, [sampler.next_seed(cell) for _ in seeds])
+    assert median(editor.latents(seeds)) < 0.18 and median(truncated) > 0.25
 
 
 def test_the_shipped_calibration_is_of_the_shipped_recogniser(editor):

@@ -1,5 +1,6 @@
 """Renders the kind of faces that edits make, children and the rare races above all, for the labelling model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,34 +8,43 @@ import pandas as pd
 import typer
 from tqdm import tqdm
 
+from explorer.core.groups import CELLS
 from explorer.core.parallel import parallel_map
 from explorer.editing.editor import Editor
+from explorer.editing.screening import cell_seeds, margins, people_of
+from explorer.editing.settings import NEUTRAL
 from explorer.editing.solver import Walk
 from explorer.editing.targets import target_for
-from explorer.editing.training.boundaries import random_settings, rare_faces
+from explorer.editing.training.boundaries import random_settings
 from training.faces import saved_face
 from training.teachers import Teachers
 
 FIRST_SEED = 3_400_000_000
-CHUNK = 800
-SCREENED_A_FACE = 20
-EDITED_SHARE = 0.75
+CHUNK, A_CELL = 400, 30
+SCREENED_A_FACE = 10
 # So that the attribute estimator also meets heads that are too young or too old for their skin.
 GROWTH_JITTER = 0.15
 
 
+def _people(editor: Editor, rng: np.random.Generator) -> np.ndarray:
+    """Mostly adults of every cell, as a data set screens them, and some people as they come."""
+    people = [editor.latents(FIRST_SEED + rng.integers(10**8, size=CHUNK - len(CELLS) * A_CELL))]
+    for cell in range(len(CELLS)):
+        drawn = people_of(editor.space, editor.generator, cell_seeds(cell, SCREENED_A_FACE * A_CELL, rng))
+        people.append(drawn[np.argsort(-np.minimum(margins(editor.space, drawn, cell), 0), kind="stable")[:A_CELL]])
+    return np.concatenate(people)
+
+
 def chunk_latents(editor: Editor, number: int) -> np.ndarray:
-    space, rng = editor.space, np.random.default_rng(number)
-    first = FIRST_SEED + number * CHUNK * SCREENED_A_FACE
-    pool = editor.generator.latents(range(first, first + CHUNK * SCREENED_A_FACE))
-    pool = space.population.truncate(pool, 0.8)
-    plain, rest = np.split(pool, [CHUNK // 4])
-    latents = np.concatenate([plain, rest[rare_faces(space.regressor(rest), CHUNK - len(plain))]])
-    for row in np.flatnonzero(rng.random(CHUNK) < EDITED_SHARE):
-        attributes = space.regressor(latents[row])
-        target = target_for(space, latents[row], attributes, random_settings(rng))
-        target = target._replace(growth=target.growth + rng.normal(0, GROWTH_JITTER))
-        latents[row] = Walk(space, latents[row], target).advance(attributes)
+    space, rng = editor.space, np.random.default_rng([FIRST_SEED, number])
+    latents = _people(editor, rng)
+    for row, w in enumerate(latents):
+        settings = (NEUTRAL, replace(NEUTRAL, age=rng.uniform(2, 16)), random_settings(rng))[row % 3]
+        attributes = space.regressor(w)
+        target = target_for(space, w, attributes, settings)
+        if settings.age:
+            target = target._replace(growth=target.growth + rng.normal(0, GROWTH_JITTER))
+        latents[row] = Walk(space, w, target).advance(attributes)
     return latents
 
 

@@ -16,9 +16,9 @@ from explorer.evaluation.metrics import Scores, summarise
 from explorer.models.analysis.alignment import align
 from explorer.models.analysis.analyzer import FaceAnalyzer
 from explorer.models.analysis.attribute_estimator import AttributeEstimator
-from explorer.models.analysis.attributes import OCCLUSION, OCCLUSIONS, describe
-from explorer.models.analysis.face_detector import main_face
-from explorer.models.analysis.landmark_detector import LandmarkDetector
+from explorer.models.analysis.attributes import CHANNELS, describe
+from explorer.models.analysis.face_detector import BUILT_IN as BUILT_IN_DETECTOR
+from explorer.models.analysis.face_detector import Detector, load_detector, main_face
 from explorer.models.generators.mobile_generator import MobileGenerator
 from explorer.models.recognition.loading import load_recognizer
 from explorer.models.recognition.recognizer import BUILT_IN
@@ -34,32 +34,28 @@ FRESH_SEED = 3_300_000_000
 FRESH_CHUNK = 1000
 
 
-def with_crops(path: Path, every: int = 1) -> pd.DataFrame:
+def with_crops(path: Path, detector: Detector, every: int = 1) -> pd.DataFrame:
     """A grading table with each picture's aligned `crop`, or None where no face was found."""
-    table, landmark_detector = pd.read_parquet(path).iloc[::every], LandmarkDetector(parallel=True)
+    table = pd.read_parquet(path).iloc[::every]
 
     def crop(jpeg: bytes) -> np.ndarray | None:
         image = pictures.decode(jpeg)
         try:
-            return align(image, main_face(landmark_detector.in_photograph(image), image, "the picture"))
+            return align(image, main_face(detector.faces_in(image), image, "the picture"))
         except ExplorerError:
             return None
 
     return table.assign(crop=list(parallel_map(crop, table["jpeg"])))
 
 
-def grade_recognizer(grading: Path, teachers: Teachers) -> dict:
-    photographs = with_crops(grading / "lfw-pairs.parquet")
+def grade_recognizer(grading: Path, detector: Detector) -> dict:
+    photographs = with_crops(grading / "lfw-pairs.parquet", detector)
     found = photographs.dropna(subset="crop")
     first, second = np.triu_indices(len(found), 1)
     mated = found["person"].to_numpy()[first] == found["person"].to_numpy()[second]
-    figures: dict = {"faces_found": f"{len(found)} of {len(photographs)}"}
-    for model in (BUILT_IN, str(teachers.recognizer_path)):
-        recognizer = load_recognizer(model)
-        embeddings = np.stack(list(map(recognizer.embed, found["crop"])))
-        scores = (embeddings @ embeddings.T)[first, second]
-        figures[recognizer.name] = summarise(Scores.of(scores[mated], scores[~mated]))
-    return figures
+    embeddings = np.stack(list(map(load_recognizer(BUILT_IN).embed, found["crop"])))
+    scores = (embeddings @ embeddings.T)[first, second]
+    return {"faces_found": f"{len(found)} of {len(photographs)}"} | summarise(Scores.of(scores[mated], scores[~mated]))
 
 
 def grade_attributes(grading: Path, every: int = 1) -> dict:
@@ -67,7 +63,7 @@ def grade_attributes(grading: Path, every: int = 1) -> dict:
     estimator = AttributeEstimator(parallel=True)
 
     def read(name: str) -> pd.DataFrame:
-        table = with_crops(grading / f"{name}-val.parquet", every)
+        table = with_crops(grading / f"{name}-val.parquet", load_detector(BUILT_IN_DETECTOR), every)
         crops = table["crop"].dropna()
         return table.join(
             describe(np.stack(list(parallel_map(estimator.read, crops)))).set_axis(crops.index).add_suffix("_read")
@@ -112,18 +108,18 @@ def grade_generated(teachers: Teachers, faces: int = 200) -> dict:
 def grade_occlusions() -> dict[str, float]:
     """Its correlation with its labelling model."""
     editor = Editor(parallel=True)
-    shots = list(parallel_map(editor.analyzer.render, chunk_latents(editor, FRESH_CHUNK)[::2]))
+    shots = list(parallel_map(editor.analyzer.render, chunk_latents(editor, FRESH_CHUNK)))
     faces = ((shot.image, shot.landmarks) for shot in shots)
     seen = Features(labelling_model.Backbone(), labelling_model.SIDE).of(faces, labelling_model.whole_picture)
-    theirs = labelling_model.occlusion_evidence(seen)
-    ours = np.stack([shot.attributes[OCCLUSION] for shot in shots])
-    return {name: np.corrcoef(ours[:, index], theirs[:, index])[0, 1] for index, name in enumerate(OCCLUSIONS)}
+    ours = pd.DataFrame([shot.attributes for shot in shots], columns=list(CHANNELS))
+    return labelling_model.evidence(seen).corrwith(ours, drop=True).to_dict()
 
 
 def main(teachers: Path, grading: Path) -> None:
     labellers = Teachers(teachers)
+    detectors = load_detector(teachers / "detector-yunet.onnx"), load_detector(BUILT_IN_DETECTOR)
     figures = {
-        "recognizer": grade_recognizer(grading, labellers),
+        "recognizer": {each.name: grade_recognizer(grading, each) for each in detectors},
         "attribute_estimator": grade_attributes(grading),
         "generated": grade_generated(labellers),
         "occlusion_detector": grade_occlusions(),

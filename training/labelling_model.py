@@ -10,7 +10,6 @@ from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
 from explorer.core.pictures import resized
-from explorer.models.analysis.attributes import OCCLUSIONS
 from training.features import Features
 from training.photograph_heads import even_photographs, fit_heads, window
 
@@ -26,6 +25,12 @@ OCCLUSION_WORDS = {
     "hand": ("with a hand on their chin", "with their fingers in their mouth", "resting their head on their hands"),
     "fringe": ("with hair occlusion their eyes", "with long bangs over their face"),
     "bystander": ("next to another person", "being held by someone", "hugging someone"),
+}
+TRAIT_WORDS = {
+    "facial_hair": ("with a beard", "with a moustache", "with stubble"),
+    "make_up": ("wearing heavy make-up", "wearing lipstick", "wearing eyeliner and eye shadow"),
+    "grey_hair": ("with grey hair", "with white hair"),
+    "baldness": ("with a bald head", "with a receding hairline"),
 }
 
 
@@ -78,10 +83,12 @@ def caption_evidence(seen: np.ndarray, words: Iterable[tuple[str, ...]]) -> np.n
     return evidence - np.median(evidence, axis=0)
 
 
-def occlusion_evidence(seen: np.ndarray) -> np.ndarray:
-    return caption_evidence(seen, [OCCLUSION_WORDS[name] for name in OCCLUSIONS])
+def evidence(seen: np.ndarray) -> pd.DataFrame:
+    """A column for each occlusion and adult trait."""
+    words = OCCLUSION_WORDS | TRAIT_WORDS
+    return pd.DataFrame(caption_evidence(seen, words.values()), columns=list(words))
 
 
-def occlusions(work: Path, faces: pd.DataFrame) -> np.ndarray:
+def whole_picture_evidence(work: Path, faces: pd.DataFrame) -> pd.DataFrame:
     seen = Features(Backbone(), SIDE).of_table(faces, whole_picture, work / "labelling-model" / whole_picture.__name__)
-    return occlusion_evidence(seen)
+    return evidence(seen)

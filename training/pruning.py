@@ -19,7 +19,8 @@ class Block(nn.Sequential):
         return x + super().forward(x) if is_residual else super().forward(x)
 
 
-def _convolution(weight: Tensor, bias: Tensor, stride: int) -> nn.Conv2d:
+def _convolution(parameters: list[Tensor], stride: int) -> nn.Conv2d:
+    weight, bias = parameters
     outputs, inputs, size, _ = weight.shape
     groups = outputs if inputs == 1 else 1
     layer = nn.Conv2d(inputs * groups, outputs, size, stride, size // 2, groups=groups)
@@ -44,7 +45,7 @@ class MobileFaceNet(nn.Module):
         for node in graph.node:
             given = [weights[name] for name in node.input if name in weights]
             if node.op_type == "Conv":
-                layers.append(_convolution(*given, next(a.ints[0] for a in node.attribute if a.name == "strides")))
+                layers.append(_convolution(given, next(a.ints[0] for a in node.attribute if a.name == "strides")))
             elif node.op_type == "PRelu":
                 layers.append(_activation(*given))
             elif node.op_type == "Gemm":
@@ -95,4 +96,4 @@ def narrow(makers: nn.Sequential, end: int, reader: nn.Conv2d, hidden: Tensor, s
     reader.get_parameter("bias").data = joined[:, -1].float()
     for index, layer in enumerate(list(makers)[:end]):
         parts = [part[kept] for part in layer.parameters()]
-        makers[index] = _convolution(*parts, layer.stride[0]) if isinstance(layer, nn.Conv2d) else _activation(*parts)
+        makers[index] = _convolution(parts, layer.stride[0]) if isinstance(layer, nn.Conv2d) else _activation(*parts)

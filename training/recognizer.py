@@ -38,7 +38,7 @@ def generated_crops() -> dict[str, list[np.ndarray]]:
 @torch.no_grad()
 def pruned(teacher: MobileFaceNet, sample: Tensor) -> MobileFaceNet:
     model, x = copy.deepcopy(teacher), teacher.stem(sample)
-    first: nn.Conv2d = model.blocks[0][0]  # type: ignore[index, assignment]
+    first: nn.Conv2d = model.blocks[0][0]  # type: ignore[index]
     narrow(model.stem, len(model.stem), first, x, STEM_SHARE)
     x = model.stem(sample)
     for block in model.blocks:

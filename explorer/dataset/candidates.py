@@ -33,6 +33,8 @@ PREVIEW_QUALITY = 95
 SAME_PERSON = 0.54
 # The published method's people are only truncated, and so alike that the usual limit would leave cells unfilled.
 SAME_TRUNCATED_PERSON = 0.8
+# Most candidates are too typical, and a draft shows that to within this, at half the cost.
+DRAFT_ERROR = 0.005
 
 
 def subject_name(seed: int) -> str:
@@ -75,6 +77,7 @@ def asked_settings(recipe: Recipe, group: str, race: str, repaired: dict[str, di
     return {
         name: dataclasses.replace(
             reference,
+            occasion=variation.occasion,
             sliders=recipe.settings_of(variation).sliders,
             **variation.settings().asked | repaired.get(name, {}),
         )
@@ -115,7 +118,8 @@ def _references(editor: Editor, recipe: Recipe, adult: Face, race: str) -> dict[
 
 
 def _verdict(editor: Editor, recipe: Recipe, references: dict[str, Face], latents: np.ndarray) -> anomalies.Verdict:
-    verdicts = []
+    # Another occasion is far from its reference by design.
+    verdicts, latents = [], latents[:, [each.occasion is None for each in recipe.pictures.values()]]
     for (group, face), probes in zip(references.items(), latents, strict=True):
         if not recipe.is_published_method:
             score, flags = editor.verdict(references[ADULT], face, probes)
@@ -162,14 +166,18 @@ def seed_face(editor: Editor, recipe: Recipe, seed: int) -> Face:
 
 def screened_face(editor: Editor, recipe: Recipe, seed: int, cell: Cell) -> tuple[Face, str]:
     """The seed's person facing the camera, as in calibration, and why they cannot be of the cell, if they cannot."""
-    face = editor.face_at(predicted_edit(editor.space, seed_latents(editor, recipe, [seed])[0], NEUTRAL))
-    if reason := filtered_as(face, cell):
+    w = predicted_edit(editor.space, seed_latents(editor, recipe, [seed])[0], NEUTRAL)
+    distinctiveness = editor.space.distinctiveness
+    if distinctiveness and distinctiveness.excess((draft := editor.draft_at(w)).embedding, *cell) > DRAFT_ERROR:
+        return draft, TYPICAL
+    face = editor.face_at(w)
+    if (reason := filtered_as(face, cell)) or not distinctiveness:
         return face, reason
-    if not (distinctiveness := editor.space.distinctiveness):
-        return face, ""
+    if anomalies.exposure_verdict(face.shot).flags:
+        return face, "low_quality"
     if race_of(face.shot.attributes) != cell.race:
         return face, OTHER_RACE
-    return face, TYPICAL if distinctiveness.is_typical(face.embedding, *cell) else ""
+    return face, TYPICAL if distinctiveness.excess(face.embedding, *cell) > 0 else ""
 
 
 def _evaluate(

@@ -26,6 +26,7 @@ LARGEST_FILE = 1_000_000
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "hard": {"variations": "hard"},
+    "realistic": {"variations": "realistic"},
     "study": {"edits": "straight", "screening": 3},
 }
 
@@ -114,6 +115,12 @@ class Recipe(BaseModel):
                 raise ExplorerError(f"The recipe uses a slider called {name!r}, but lists no such file under sliders.")
         return self
 
+    @model_validator(mode="after")
+    def _solved_occasions(self) -> "Recipe":
+        if self.is_published_method and any(each.occasion for each in self.variations.values()):
+            raise ExplorerError(f"Only solved edits can draw another occasion, and the recipe's are {self.edits}.")
+        return self
+
     def settings_of(self, variation: Variation) -> Settings:
         amounts = dict.fromkeys(self.hold or (), 0.0) | (variation.sliders or {})
         sliders = {slider: amounts[slider.name] for slider in self.sliders or () if slider.name in amounts}
@@ -142,8 +149,8 @@ class Recipe(BaseModel):
 
     @property
     def is_one_sitting(self) -> bool:
-        """Whether every probe has its reference's hair, clothes and background."""
-        return True
+        """Whether any probe keeps its reference's background, clothes and hair."""
+        return not all(each.occasion for each in self.variations.values())
 
     @property
     def pictures(self) -> dict[str, Variation]:

@@ -45,7 +45,8 @@ def _render(
     for variation, place in zip(recipe.pictures.values(), places, strict=True):
         image = variation.degrade(renders[place])
         files.append(pictures.encode(image, variation.jpeg))
-        shots.append(editor.analyzer.measure(image if variation.jpeg is None else pictures.decode(files[-1])))
+        saved = image if variation.jpeg is None else pictures.decode(files[-1])
+        shots.append(editor.analyzer.measure(saved, variation.framing(recipe.size)))
 
     rows, embeddings = [], []
     described = describe(np.stack([shot.attributes for shot in shots]))

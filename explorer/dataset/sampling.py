@@ -33,6 +33,7 @@ DEALT_A_BLOCK = 4
 # Few enough for their latents to stay in a core's cache.
 SCREENED_AT_ONCE = 200
 LIKELY_OF_RACE = 0.8
+FEWEST_PASSING, PROMISING_SHARE = 7, 1 / 3
 MOST_EMPTY_BLOCKS = 50
 
 
@@ -96,10 +97,15 @@ class Sampler:
         return _block([(cell, seed) for cell, rows in enumerate(hands) for seed in seeds[usable][rows]], predicted)
 
     def _own_block(self, cell: Cell, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Of the cell's own seeds, those that pass its screens, or else the nearest."""
-        space, seeds = self._editor.space, cell_seeds(CELLS.index(cell), 2 * SCREENED_AT_ONCE, rng)
-        found = margins(space, latents := self._screen(seeds), CELLS.index(cell), self._recipe.truncation)
-        passed = seeds[found >= min(0, found.max())]
+        """Of the cell's own seeds, those that pass its screens, or else the nearest; and of them the least typical."""
+        space, number = self._editor.space, CELLS.index(cell)
+        seeds = cell_seeds(number, 2 * SCREENED_AT_ONCE, rng)
+        found = margins(space, latents := self._screen(seeds), number, self._recipe.truncation)
+        rows = np.flatnonzero(found >= min(0, np.sort(found)[-FEWEST_PASSING]))
+        if space.embedding_regressor and space.distinctiveness:
+            typicality = space.embedding_regressor(latents[rows]) @ space.distinctiveness.centres[number]
+            rows = rows[typicality <= np.quantile(typicality, PROMISING_SHARE)]
+        passed = seeds[rows]
         return _block([(self._cells.index(cell), seed) for seed in passed], space.regressor(latents))
 
     def _draw_block(self, cell: Cell) -> None:

@@ -2,36 +2,28 @@
 
 from typing import Annotated
 
-import cv2
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from explorer.core.pictures import resized
+from explorer.dataset.camera import Camera
 from explorer.editing.settings import Settings
 from explorer.editing.sliders import FURTHEST
 
 REFERENCE = "reference"
-# Less than this leaves a picture as it was, or as good as: the settings, a sigma in pixels, and a distance in W.
+# Less than this leaves a picture as it was, or as good as: the settings, and a distance in W.
 LEAST_SETTINGS = {"yaw": 0.5, "pitch": 0.5, "smile": 0.05, "light": 0.05}
-LEAST_BLUR, LEAST_SLIDE = 0.35, 0.05
+LEAST_SLIDE = 0.05
 
 
-class Variation(BaseModel):
-    """What differs from the reference: first in the latent, then in the picture."""
+class Variation(Camera):
+    """What differs from the reference: first in the latent, then in the camera."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
+    occasion: int | None = Field(default=None, ge=1, le=10**6)
     yaw: float | None = None
     pitch: float | None = None
     smile: float | None = None
     light: float | None = None
     sliders: dict[str, Annotated[float, Field(ge=-FURTHEST, le=FURTHEST)]] | None = None
     """Amounts, by the names of the recipe's sliders."""
-    blur: float | None = Field(default=None, gt=0, le=16)
-    """The Gaussian's sigma, in pixels of a 256 px picture."""
-    resolution: int | None = Field(default=None, ge=16, le=1024)
-    """The picture is shrunk to this side and enlarged again."""
-    jpeg: int | None = Field(default=None, ge=1, le=100)
 
     @model_validator(mode="after")
     def _in_range(self) -> "Variation":
@@ -40,28 +32,12 @@ class Variation(BaseModel):
 
     def settings(self) -> Settings:
         """`Recipe.settings_of` adds the sliders."""
-        return Settings(yaw=self.yaw, pitch=self.pitch, smile=self.smile, light=self.light)
-
-    @property
-    def suffix(self) -> str:
-        return ".png" if self.jpeg is None else ".jpg"
+        return Settings(yaw=self.yaw, pitch=self.pitch, smile=self.smile, light=self.light, occasion=self.occasion)
 
     def shows_at(self, size: int) -> bool:
         """Whether a picture of this size differs from its reference, where every setting is 0. Sliders aside."""
-        return (
-            any(abs(getattr(self, name) or 0) >= least for name, least in LEAST_SETTINGS.items())
-            or (self.blur or 0) * size / 256 >= LEAST_BLUR
-            or (self.resolution or size) < size
-            or self.jpeg is not None
-        )
-
-    def degrade(self, image: np.ndarray) -> np.ndarray:
-        """Blur and low resolution. JPEG loss comes with encoding."""
-        if self.blur is not None:
-            image = cv2.GaussianBlur(image, (0, 0), self.blur * len(image) / 256)
-        if self.resolution is not None and self.resolution < len(image):
-            image = resized(resized(image, self.resolution), len(image))
-        return image
+        is_edited = any(abs(getattr(self, name) or 0) >= least for name, least in LEAST_SETTINGS.items())
+        return is_edited or self.occasion is not None or super().shows_at(size)
 
 
 def _paper() -> dict[str, Variation]:
@@ -101,4 +77,33 @@ def _hard() -> dict[str, Variation]:
     }
 
 
-VARIATION_SETS = {"paper": _paper(), "hard": _hard()}
+# From a posed portrait to a poor snapshot.
+OCCASION_KEYS = "yaw pitch smile light roll distance shift_x shift_y exposure white_balance blur noise jpeg"
+OCCASIONS = (
+    (3, -2, 0.1, 0.2, 2, 1.0, 0.01, 0.0, 0.1, 0.15, 0.4, 1, 92),
+    (-5, 2, 0.3, -0.2, -2, 0.9, -0.02, 0.02, -0.2, -0.2, 0.4, 2, 90),
+    (7, 0, 0.0, -0.4, -4, 1.1, 0.03, 0.01, 0.2, 0.3, 0.5, 2, 90),
+    (-8, -3, 0.5, 0.3, 3, 0.85, 0.02, -0.02, -0.4, -0.1, 0.6, 3, 85),
+    (10, 3, 0.8, 0.0, 5, 1.05, -0.03, 0.02, 0.0, 0.4, 0.6, 2, 85),
+    (-12, -1, -0.2, 0.5, -6, 0.95, 0.04, 0.0, 0.3, -0.35, 0.5, 3, 85),
+    (13, -5, 0.2, -0.6, -3, 1.15, -0.02, 0.03, -0.6, 0.1, 0.7, 4, 80),
+    (-10, 5, 0.9, -0.3, 7, 0.9, -0.04, -0.01, 0.2, 0.25, 0.8, 3, 80),
+    (16, 2, 0.0, 0.7, 4, 0.8, 0.0, 0.03, -0.3, -0.45, 0.9, 4, 75),
+    (-16, -6, 0.6, -0.5, -5, 1.1, 0.03, 0.02, 0.4, -0.1, 0.8, 4, 75),
+    (18, 6, 0.4, 0.4, -8, 1.0, -0.05, -0.02, -0.8, 0.5, 1.0, 5, 70),
+    (-19, 3, -0.3, 0.8, 6, 1.2, 0.02, 0.04, -0.1, -0.25, 1.0, 5, 70),
+    (20, -7, 0.9, -0.7, 9, 0.9, 0.05, 0.0, 0.5, 0.2, 1.2, 5, 65),
+    (-22, 7, 0.1, -0.8, -7, 1.05, -0.03, 0.03, -1.0, -0.5, 1.2, 6, 60),
+    (23, -3, -0.4, 0.6, -10, 1.25, 0.04, 0.04, -0.5, 0.35, 1.3, 6, 60),
+    (-24, -8, 0.7, 0.5, 8, 0.85, -0.05, 0.01, 0.3, -0.3, 1.5, 7, 55),
+    (26, 8, 0.5, -0.9, 11, 1.15, -0.04, 0.02, -1.2, 0.6, 1.5, 7, 50),
+    (-27, -9, 0.9, 0.9, -12, 1.3, 0.05, 0.05, -0.7, -0.4, 1.6, 8, 45),
+)
+
+
+def _realistic() -> dict[str, Variation]:
+    rows = (dict(zip(OCCASION_KEYS.split(), row, strict=True)) for row in OCCASIONS)
+    return {f"day_{n:02}": Variation.model_validate(row | {"occasion": n}) for n, row in enumerate(rows, 1)}
+
+
+VARIATION_SETS = {"paper": _paper(), "hard": _hard(), "realistic": _realistic()}

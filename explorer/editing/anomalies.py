@@ -6,8 +6,10 @@ import numpy as np
 
 from explorer.editing.population import Population
 from explorer.editing.settings import Settings
-from explorer.editing.targets import gaps, misses
-from explorer.models.analysis.attributes import OCCLUSIONS, ROOT_AGE, occlusion, race_of
+from explorer.editing.targets import OLDEST_CHILD, gaps, misses
+from explorer.models.analysis.alignment import INNER_FACE
+from explorer.models.analysis.analyzer import AnalyzedImage
+from explorer.models.analysis.attributes import ADULT_TRAITS, OCCLUSIONS, ROOT_AGE, adult_traits, occlusion, race_of
 
 OCCLUSION_WORDS = {
     "glasses": "glasses",
@@ -16,9 +18,12 @@ OCCLUSION_WORDS = {
     "fringe": "hair over the eyes",
     "bystander": "a bystander",
 }
+TRAIT_WORDS = {"facial_hair": "facial hair", "make_up": "make-up", "grey_hair": "grey hair", "baldness": "a bald head"}
 LONGEST_MOVE = 7.2
 MOST_REMOTE = 1.2
 LOWEST_QUALITY = 0.0005
+# In 8-bit levels, but for the share of the face that may be clipped.
+LEAST_RANGE, CLIPPED, MOST_CLIPPED = 125, 252, 0.15
 LOWEST_SIMILARITY = 0.3
 LOSS_A_ROOT_YEAR = 0.1
 # A near miss is reported beside the face; it takes this many tolerances to spoil a label.
@@ -81,10 +86,27 @@ def picture_verdict(attributes: np.ndarray, settings: Settings, quality: float) 
     )
 
 
+def exposure_verdict(shot: AnalyzedImage) -> Verdict:
+    """A recogniser finds such pictures distinctive, so selection would favour them."""
+    darkest, brightest = np.quantile(shot.image[::4, ::4].mean(2), [0.005, 0.995])
+    clipped = np.mean(shot.crop[INNER_FACE].max(2) >= CLIPPED)
+    return combined(
+        _sign("exposure", LEAST_RANGE / max(brightest - darkest, 1), "The picture is washed out."),
+        _sign("exposure", clipped / MOST_CLIPPED, "The face is overexposed."),
+    )
+
+
 def occlusion_verdict(start_attributes: np.ndarray, attributes: np.ndarray) -> Verdict:
     gained = occlusion(attributes) - np.maximum(occlusion(start_attributes), 0)
     sentences = (f"The edit has added something like {OCCLUSION_WORDS[name]}." for name in OCCLUSIONS)
     return combined(*(_sign("occlusion", *each) for each in zip(gained, sentences, strict=True)))
+
+
+def trait_verdict(attributes: np.ndarray, settings: Settings) -> Verdict:
+    if settings.age is None or settings.age >= OLDEST_CHILD:
+        return Verdict(0, [])
+    sentences = (f"The child seems to have {TRAIT_WORDS[name]}." for name in ADULT_TRAITS)
+    return combined(*(_sign("trait", *each) for each in zip(adult_traits(attributes), sentences, strict=True)))
 
 
 def identity_verdict(start_attributes: np.ndarray, settings: Settings, similarity: float) -> Verdict:

@@ -6,25 +6,17 @@ import numpy as np
 
 from explorer.core.groups import CELLS
 
-# Those who are chosen keep about this share of what their whole cell has in common.
-STILL_SHARED = 0.65
-
 
 @dataclass(frozen=True)
 class Distinctiveness:
     """Of the built-in recogniser's unit embeddings, with a row for each of `groups.CELLS`."""
 
     centres: np.ndarray
-    covariance: np.ndarray
-    """Within a cell."""
+    """The mean of a cell's candidates. A face's typicality, its mean score with them, is its product with that."""
     limits: np.ndarray
-    """Of `typicality`. Calibration sets them."""
+    """Of typicality. Calibration sets them."""
 
-    def typicality(self, embeddings: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        """About the score that the most alike 2% of a face's strangers reach: their mean and two deviations."""
-        deviations = np.sqrt(np.vecdot(embeddings @ self.covariance, embeddings))
-        return STILL_SHARED * np.vecdot(embeddings, centres) + 2 * deviations
-
-    def is_typical(self, embedding: np.ndarray, race: str, gender: str) -> bool:
+    def excess(self, embedding: np.ndarray, race: str, gender: str) -> float:
+        """Positive for a face that is too typical."""
         cell = CELLS.index((race, gender))
-        return bool(self.typicality(embedding, self.centres[cell]) > self.limits[cell])
+        return float(embedding @ self.centres[cell] - self.limits[cell])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +14,10 @@ from explorer.editing import anomalies
 from explorer.editing.race_shift import RaceShift
 from explorer.editing.screening import people_of
 from explorer.editing.settings import RANGES, Method, Settings
-from explorer.editing.solver import Walk
+from explorer.editing.solver import Walk, freedom_keeping_identity
 from explorer.editing.space import CARD, load_space
 from explorer.editing.straight import straight_path
-from explorer.editing.targets import gaps, measured, misfit, misses, target_for
+from explorer.editing.targets import Target, gaps, measured, misfit, misses, target_for
 from explorer.models import store
 from explorer.models.analysis.analyzer import ASSETS, AnalyzedImage, FaceAnalyzer
 from explorer.models.generators.config import DEFAULT_GENERATOR, GeneratorConfig
@@ -37,7 +38,7 @@ class Face(NamedTuple):
     settings: Settings
     quality: float
     embedding: np.ndarray
-    """By the built-in recogniser. It checks edits and never steers them."""
+    """By the built-in recogniser. It checks edits."""
     race_shift: np.ndarray | float = 0
     """The part of the path that went straight from one race's average to another's."""
 
@@ -72,6 +73,8 @@ class Editor:
         self.boundaries = named or self._own_boundaries()
         self.space = load_space(self.boundaries, self.generator.name, self.generator.sha256)
         self._race_shift = RaceShift(self.space, self.generator)
+        # A reference's probes all share one.
+        self._own_freedom = lru_cache(8)(lambda w: freedom_keeping_identity(self.space, np.frombuffer(w, np.float32)))
 
     def _own_boundaries(self) -> Path:
         if self.generator.source == DEFAULT_GENERATOR:
@@ -103,11 +106,21 @@ class Editor:
     def face_at(self, w: np.ndarray) -> Face:
         return self._face([w], self.analyzer.render(w), Settings())
 
+    def draft_at(self, w: np.ndarray) -> Face:
+        """Quicker and rougher than `face_at`, and with no occlusions, so it cannot be edited."""
+        return self._face([w], self.analyzer.measure(self.generator.draft(w)), Settings())
+
     def _slid(self, w: np.ndarray, settings: Settings) -> np.ndarray:
         for slider, amount in settings.sliders.items():
             slider.check_fits(self.space)
             w = w + np.float32(amount) * slider.vectors[1]
         return w
+
+    def _walk(self, w: np.ndarray, target: Target, settings: Settings) -> Walk:
+        """A recogniser steers only the move to another occasion, and never a change of age or race."""
+        keeps_identity = settings.occasion is not None and settings.age is None and not settings.changes_race
+        freedom = self._own_freedom(w.astype(np.float32).tobytes()) if keeps_identity else None
+        return Walk(self.space, w, target, settings, freedom)
 
     def _path(self, w: np.ndarray, attributes: np.ndarray, settings: Settings, method: Method) -> list[np.ndarray]:
         if settings.is_empty:
@@ -116,7 +129,7 @@ class Editor:
         if method != "solved":
             change = target.attributes - attributes
             return straight_path(self.space.boundaries, w, change, settings, method == "conditioned")
-        walk = Walk(self.space, w, target, settings.sliders)
+        walk = self._walk(w, target, settings)
         walk.advance(attributes)
         return walk.path
 
@@ -157,7 +170,7 @@ class Editor:
             return self._face(path, self.analyzer.render(path[-1]), settings)
 
         target = target_for(self.space, start.latent, start.shot.attributes, settings)
-        walk = Walk(self.space, start.latent, target, settings.sliders)
+        walk = self._walk(start.latent, target, settings)
         attempts: list[tuple[float, int, AnalyzedImage]] = []
         shot = start.shot
         while len(attempts) < MOST_RENDERS:
@@ -181,6 +194,8 @@ class Editor:
                 self.space.population, start.latent + face.race_shift, face.latent if probes is None else probes
             ),
             anomalies.picture_verdict(face.shot.attributes, face.settings, face.quality),
+            anomalies.exposure_verdict(face.shot),
+            anomalies.trait_verdict(face.shot.attributes, face.settings),
             # A slider may well be meant to add an occlusion.
             anomalies.occlusion_verdict(
                 (face if face.settings.slides else start).shot.attributes, face.shot.attributes

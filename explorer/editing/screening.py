@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.core.groups import CELLS, RACES
 from explorer.editing.space import TRUNCATION, LatentSpace
-from explorer.models.analysis.attributes import MALE, RACE, age_of, occlusion
+from explorer.models.analysis.attributes import ADULT_TRAIT, MALE, RACE, age_of, occlusion
 from explorer.models.generators.generator import Generator
 
 # Each cell has a range of seeds of its own, whose noise is shifted to where the generator draws that cell.
@@ -24,6 +24,8 @@ CLEAR_GENDER = 1.0
 CLEAR_RACE = 0.2
 # Occlusions turn to smears on the way to childhood.
 LIKELY_BARE = 0.5
+# No edit takes a full beard, heavy make-up or baldness wholly off a child.
+STRONG_TRAIT = 4.0
 
 
 def cell_seeds(cell: int, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -49,6 +51,7 @@ def margins(space: LatentSpace, people: np.ndarray, cell: int, truncation: float
     each = (
         np.minimum(ages - LIKELY_ADULT[0], LIKELY_ADULT[1] - ages) / 12,
         (LIKELY_BARE - occlusion(predicted).max(1)) / 0.5,
+        (STRONG_TRAIT - predicted[:, ADULT_TRAIT].max(1)) / 1.5,
         (GROWN - space.growth(people)) / 0.4,
         (NEAR * truncation + SPREAD - space.population.remoteness(people)) / 0.1,
         (predicted[:, MALE] * (1 if gender == "male" else -1) - CLEAR_GENDER) / 4,

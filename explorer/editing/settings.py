@@ -33,7 +33,8 @@ class Settings:
     """Positive yaw turns the nose to image-left, positive pitch looks up, a smile of −1 is sad,
     and positive light brightens image-right. `race_amount` is how far to go towards `race`.
 
-    Each of `sliders` moves the face by its amount, and is then held there while the other settings are reached."""
+    Each of `sliders` moves the face by its amount, and is then held there while the other settings are reached.
+    Each number of `occasion` is another day, with its own background, clothes and hair."""
 
     age: float | None = None
     race: str | None = None
@@ -43,6 +44,7 @@ class Settings:
     smile: float | None = None
     light: float | None = None
     sliders: Mapping[Slider, float] = field(default_factory=dict, hash=False)
+    occasion: int | None = None
 
     def __post_init__(self) -> None:
         if self.race is not None:
@@ -72,7 +74,7 @@ class Settings:
     @property
     def is_empty(self) -> bool:
         """Sliders aside."""
-        return not self.changes_race and not self.asked
+        return not self.changes_race and not self.asked and self.occasion is None
 
 
 NEUTRAL = Settings(yaw=0, pitch=0, smile=0, light=0)

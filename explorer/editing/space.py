@@ -16,17 +16,24 @@ from explorer.editing.distinctiveness import Distinctiveness
 from explorer.editing.growth import GrowthAxis
 from explorer.editing.population import Population
 from explorer.editing.shallow_network import ShallowNetwork
+from explorer.models.analysis.attributes import CHANNELS
 
 FORMAT = 2
 CARD, ARRAYS = "boundaries.json", "arrays.safetensors"
 # As the format names them.
 REGRESSOR, TYPICAL = "probe", "typical_readings"
-CALIBRATED: dict[str, Any] = {"spreading": ShallowNetwork, "distinctiveness": Distinctiveness}
+CALIBRATED: dict[str, Any] = {
+    "spreading": ShallowNetwork,
+    "distinctiveness": Distinctiveness,
+    "embedding_regressor": ShallowNetwork,
+}
 TRUNCATION = 0.75
 
 
 @dataclass(frozen=True)
 class LatentSpace:
+    """Boundaries of format 1 lack the parts that may be None."""
+
     generator: str
     generator_sha256: str
     boundaries: dict[str, Boundary]
@@ -41,7 +48,11 @@ class LatentSpace:
     """Truncation cleans a picture, but makes everyone alike. This gives the move that parts a face from strangers."""
     distinctiveness: Distinctiveness | None = None
     noise_shifts: np.ndarray | None = None
-    """[cells, noise size]: where each cell's own seeds are drawn. Boundaries of format 1 lack these last three."""
+    """[cells, noise size]: where each cell's own seeds are drawn."""
+    embedding_regressor: ShallowNetwork | None = None
+    """Predicts the built-in recogniser's embedding."""
+    scene_slopes: np.ndarray | None = None
+    """[components, latent]: of what surrounds the face."""
 
     def people(self, latents: np.ndarray, truncation: float = TRUNCATION) -> np.ndarray:
         """Truncates and spreads the latents."""
@@ -50,8 +61,7 @@ class LatentSpace:
     def save(self, folder: Path) -> None:
         arrays = {f"normal.{name}": boundary.normal for name, boundary in self.boundaries.items()}
         arrays[TYPICAL] = self.typical_attributes
-        if self.noise_shifts is not None:
-            arrays["noise_shifts"] = self.noise_shifts
+        arrays |= {name: part for name in ("noise_shifts", "scene_slopes") if (part := getattr(self, name)) is not None}
         parts: dict[str, Any] = {"population": self.population, REGRESSOR: self.regressor, "growth": self.growth}
         parts |= {name: part for name in CALIBRATED if (part := getattr(self, name))}
         for part, fitted in parts.items():
@@ -89,6 +99,12 @@ def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpa
         raise ExplorerError(f"{folder / ARRAYS} is damaged: its checksum is not the one in {CARD}.")
     arrays = safetensors.load(content)
 
+    # Format 1 knew no adult traits. With no slope, the solver leaves them alone.
+    lacking = len(CHANNELS) - arrays[TYPICAL].shape[1]
+    arrays[TYPICAL] = np.pad(arrays[TYPICAL], ((0, 0), (0, lacking)))
+    for name in (f"{REGRESSOR}.{part}" for part in ("linear", "output", "bias")):
+        arrays[name] = np.concatenate([arrays[name], np.zeros((lacking, *arrays[name].shape[1:]), np.float32)])
+
     def fields(part: str) -> dict[str, np.ndarray]:
         return {name.removeprefix(f"{part}."): value for name, value in arrays.items() if name.startswith(f"{part}.")}
 
@@ -102,5 +118,6 @@ def load_space(folder: Path, generator: str, generator_sha256: str) -> LatentSpa
         arrays[TYPICAL],
         card["training"],
         noise_shifts=arrays.get("noise_shifts"),
+        scene_slopes=arrays.get("scene_slopes"),
         **{name: kind(**fields(name)) for name, kind in CALIBRATED.items() if fields(name)},
     )

@@ -8,6 +8,8 @@ from explorer.core.groups import RACES
 from explorer.editing.settings import Settings
 from explorer.editing.space import LatentSpace
 from explorer.models.analysis.attributes import (
+    ADULT_TRAIT,
+    ADULT_TRAITS,
     CHANNELS,
     HAPPY,
     LIGHT,
@@ -31,6 +33,7 @@ SLACK = (
     | dict.fromkeys(RACES, 0.8)
     | {"skin_l": 1.0, "skin_a": 0.8, "skin_b": 0.8, "lip_red": 4.0}
     | {"glasses": 0.6, "hat": 0.35, "hand": 0.25, "fringe": 0.5, "bystander": 0.25}
+    | dict.fromkeys(ADULT_TRAITS, 2.0)
 )
 STRAY_LIMIT = 5
 # The attribute estimator's age wavers by about this much between near-identical pictures.
@@ -51,6 +54,10 @@ MALE_CAP_BY_AGE = ((1, 5, 12, 17, 24), (2.0, 2.8, 3.8, 4.8, 12.0))
 FEMALE_CAP_BY_AGE = ((1, 5, 9, 14, 24), (2.0, 3.5, 4.8, 7.0, 12.0))
 # Lipstick would otherwise outlive the adult.
 LIP_CAP_BY_AGE = ((13, 20), (22.0, 45.0))
+# So would a beard, make-up, grey hair and baldness. These are about the most that unedited children show.
+TRAIT_CAPS, TRAIT_SLACK, OLDEST_CHILD = np.array([-0.3, 0.5, 0.5, 2.0]), 0.35, 17
+# A strong trait leaves traces that the detector hardly sees on a child.
+PAST_CAP = 1.15
 TOLERANCES = {"yaw": 3.0, "pitch": 3.0, "smile": 0.25, "light": 0.25}
 
 
@@ -78,6 +85,13 @@ def target_for(space: LatentSpace, w: np.ndarray, start: np.ndarray, settings: S
             female, male = (np.interp(settings.age, *caps) for caps in (FEMALE_CAP_BY_AGE, MALE_CAP_BY_AGE))
             attributes[MALE] = np.clip(start[MALE], -female, male)
             attributes[LIP_RED] = min(start[LIP_RED], np.interp(settings.age, *LIP_CAP_BY_AGE))
+        else:
+            # Wrinkles come with a frown.
+            slack[SAD] *= FIRMER
+        if settings.age < OLDEST_CHILD:
+            excess = np.maximum(start[ADULT_TRAIT] - TRAIT_CAPS, 0)
+            attributes[ADULT_TRAIT] -= PAST_CAP * excess
+            slack[ADULT_TRAIT] = np.where(excess > 0, TRAIT_SLACK, slack[ADULT_TRAIT])
     if settings.race is not None:
         race, is_pushed = RACES.index(settings.race), settings.race == PUSHED_RACE
         furthest = PAST_TYPICAL if is_pushed else 1

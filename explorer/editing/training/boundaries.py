@@ -14,6 +14,7 @@ from explorer.core.progress import Progress, silent, tracked
 from explorer.editing.boundaries import fit_boundary
 from explorer.editing.editor import trained_boundaries
 from explorer.editing.growth import fit_growth
+from explorer.editing.occasions import fit_scene_slopes
 from explorer.editing.population import Population, fit_population
 from explorer.editing.readout import READOUT, Readout, fit_readout
 from explorer.editing.settings import NEUTRAL, Settings
@@ -119,7 +120,7 @@ def _train(generator: Generator, faces: int, progress: Progress) -> tuple[Latent
     """The SVMs see `faces` unedited faces. The networks also see half as many again that were spread or edited."""
     # Torch takes seconds to load, and only training needs it.
     from explorer.editing.training import spreading
-    from explorer.editing.training.calibration import calibrated
+    from explorer.editing.training.calibration import calibrated, screened_adults
     from explorer.editing.training.fitting import fit_network
     from explorer.editing.training.noise_shifts import fit_noise_shifts
 
@@ -148,8 +149,13 @@ def _train(generator: Generator, faces: int, progress: Progress) -> tuple[Latent
         space = spread(replace(space, regressor=fit_network(seen.latents, seen.attributes, population, 30)))
     measured = partial(measure, analyzer, stage="Calibrating on real adults", progress=progress)
     noise = generator.noise(range(FIRST_SEED, FIRST_SEED + max(3 * faces, 6000)))
-    space = replace(space, noise_shifts=fit_noise_shifts(space, generator, noise))
-    distinctiveness, calibration = calibrated(space, generator, max(16, faces // 60), measured)
+    space = replace(
+        space,
+        noise_shifts=fit_noise_shifts(space, generator, noise),
+        embedding_regressor=fit_network(seen.latents, seen.embeddings, population, 15),
+        scene_slopes=fit_scene_slopes(seen.latents, seen.scenes, population),
+    )
+    distinctiveness, calibration = calibrated(screened_adults(space, generator, max(16, faces // 60), measured))
 
     errors = np.mean((space.regressor(held_out.latents) - held_out.attributes) ** 2, axis=0)
     explained = 1 - errors / held_out.attributes.var(0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,11 @@ SHARES_KEPT = np.geomspace(1, 0.1, 12)
 FEWEST_KEPT, EXAMPLES = 8, 4
 
 
+class Crowd(NamedTuple):
+    seeds: np.ndarray
+    embeddings: np.ndarray
+
+
 def _screened(space: LatentSpace, generator: Generator, each: int, cell: int) -> np.ndarray:
     """Seeds that pass the cell's screens; where too few do, the nearest."""
     seeds = cell_seeds(cell, round(each / ENOUGH_PASSING), np.random.default_rng(cell))
@@ -32,25 +37,27 @@ def _screened(space: LatentSpace, generator: Generator, each: int, cell: int) ->
     return seeds[np.argsort(-np.minimum(found, 0), kind="stable")[:each]]
 
 
-def calibrated(
+def screened_adults(
     space: LatentSpace, generator: Generator, each: int, measure: Callable[[np.ndarray], Measured]
-) -> tuple[Distinctiveness, dict[str, Any]]:
-    """From `each` candidates for every cell. Also gives a record of the result."""
-    real = real_adults()
+) -> list[Crowd]:
+    """Those of `each` candidates for every cell who turn out to be of it."""
     seeds = np.concatenate(list(parallel_map(partial(_screened, space, generator, each), range(len(CELLS)))))
     faces = measure(np.stack([predicted_edit(space, w, NEUTRAL) for w in people_of(space, generator, seeds)]))
     wanted = np.arange(len(CELLS)).repeat(each)
     is_sound = (cell_chances(faces.attributes).argmax(1) == wanted) & (occlusion(faces.attributes).max(1) < 1)
     # Where the generator hardly draws a cell, the nearest faces stand in for it.
     is_sound |= (np.bincount(wanted, is_sound) < FEWEST_KEPT)[wanted]
-    members = [np.flatnonzero(is_sound & (wanted == cell)) for cell in range(len(CELLS))]
-    crowds = [faces.embeddings[rows] for rows in members]
-    centres = np.stack([crowd.mean(0) for crowd in crowds])
-    covariance = np.cov(np.vstack([crowd - crowd.mean(0) for crowd in crowds]).T).astype(np.float32)
-    found, cells = Distinctiveness(centres, covariance, np.zeros(len(CELLS), np.float32)), {}
-    for cell, ((race, gender), crowd) in enumerate(zip(CELLS, crowds, strict=True)):
+    members = [is_sound & (wanted == cell) for cell in range(len(CELLS))]
+    return [Crowd(seeds[rows], faces.embeddings[rows]) for rows in members]
+
+
+def calibrated(crowds: list[Crowd]) -> tuple[Distinctiveness, dict[str, Any]]:
+    """Also gives a record of the result."""
+    real, centres = real_adults(), np.stack([crowd.embeddings.mean(0) for crowd in crowds])
+    found, cells = Distinctiveness(centres, np.zeros(len(CELLS), np.float32)), {}
+    for cell, ((race, gender), (seeds, crowd)) in enumerate(zip(CELLS, crowds, strict=True)):
         # Each face is judged by a centre that it had no part in, as a new face will be.
-        typicality = found.typicality(crowd, (crowd.sum(0) - crowd) / (len(crowd) - 1))
+        typicality = np.vecdot(crowd, (crowd.sum(0) - crowd) / (len(crowd) - 1))
         for share in SHARES_KEPT:
             found.limits[cell] = np.quantile(typicality, max(share, FEWEST_KEPT / len(crowd)))
             is_kept = typicality <= found.limits[cell]
@@ -61,6 +68,6 @@ def calibrated(
             "kept": round(float(is_kept.mean()), 2),
             "synthetic": round(score, 3),
             "real": real["strangers"][race][gender],
-            "seeds": seeds[members[cell][is_kept][:EXAMPLES]].tolist(),
+            "seeds": seeds[is_kept][:EXAMPLES].tolist(),
         }
     return found, {"recognizers": real["recognizers"], "cells": cells}

@@ -10,17 +10,18 @@ from explorer.core.files import cached_arrays
 from explorer.core.parallel import parallel_map
 from explorer.core.pictures import resized
 from explorer.core.progress import Progress, tracked
+from explorer.editing.occasions import SCENE_SIDE
 from explorer.models import store
-from explorer.models.analysis.alignment import portrait
+from explorer.models.analysis.alignment import INNER_FACE, portrait
 from explorer.models.analysis.analyzer import ASSETS, AnalyzedImage, FaceAnalyzer
 from explorer.models.analysis.encoder import ENCODER, Encoder
 from explorer.models.recognition.loading import load_recognizer
 from explorer.models.recognition.recognizer import BUILT_IN
 
 CHUNK = 100
-# Blurs in pixels of the crop, and the part of it from the brows to the mouth.
-CONTRAST_BANDS, INNER_FACE = (1, 3, 8), np.s_[38:104, 23:89]
-SCENE_SIDE, FACE_SIDE = 16, 22
+# Blurs, in pixels of the crop.
+CONTRAST_BANDS = (1, 3, 8)
+FACE_SIDE = 22
 
 
 class Measured(NamedTuple):

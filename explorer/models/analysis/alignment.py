@@ -5,6 +5,8 @@ import numpy as np
 
 CROP_SIZE, PORTRAIT_SIZE = 112, 256
 FADE = 24
+# The part of a crop from the brows to the mouth.
+INNER_FACE = np.s_[38:104, 23:89]
 # Eyes, nose and mouth corners as (x, y), image-left first.
 TEMPLATE = np.array(
     [

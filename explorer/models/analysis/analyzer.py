@@ -33,9 +33,9 @@ class FaceAnalyzer:
     def _occlusion_detector(self) -> OcclusionDetector:
         return OcclusionDetector(self.generator.parallel, self.generator.precision)
 
-    def measure(self, image: np.ndarray) -> AnalyzedImage:
-        """`image` is in the generator's frame, at any size."""
-        landmarks = self._landmark_detector.in_generated(image)
+    def measure(self, image: np.ndarray, framing: np.ndarray | None = None) -> AnalyzedImage:
+        """`image` is in the generator's frame, at any size, or was taken from there by the transform `framing`."""
+        landmarks = self._landmark_detector.in_generated(image, framing)
         crop = align(image, landmarks)
         return AnalyzedImage(image, landmarks, crop, self._estimator.read(crop))
 

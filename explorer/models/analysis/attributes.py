@@ -2,8 +2,8 @@
 
 No channel of the vector saturates, so a latent can be steered by it: the square root of age,
 logits for `male`, the races, `happy` and `sad`, degrees, light, the skin's CIELAB colour, and how
-much redder the lips are. A face that is to be edited also has the occlusion detector's evidence for each occlusion,
-which is 0 on a typical face.
+much redder the lips are. A face that is to be edited also has the occlusion detector's evidence for each occlusion
+and adult trait, which is 0 on a typical face.
 """
 
 import numpy as np
@@ -15,10 +15,13 @@ from explorer.core.groups import RACES
 LEARNT_CHANNELS = ("root_age", "male", *RACES, "yaw", "pitch", "happy", "sad", "light")
 # The evidence at which each is plain to see.
 OCCLUSIONS = {"glasses": 3.0, "hat": 3.0, "hand": 1.5, "fringe": 4.0, "bystander": 1.4}
-CHANNELS = (*LEARNT_CHANNELS, "skin_l", "skin_a", "skin_b", "lip_red", *OCCLUSIONS)
+# Likewise, on a child.
+ADULT_TRAITS = {"facial_hair": 1.5, "make_up": 2.7, "grey_hair": 2.5, "baldness": 4.5}
+CHANNELS = (*LEARNT_CHANNELS, "skin_l", "skin_a", "skin_b", "lip_red", *OCCLUSIONS, *ADULT_TRAITS)
 ROOT_AGE, MALE, YAW, PITCH, HAPPY, SAD, LIGHT = (CHANNELS.index(name) for name in LEARNT_CHANNELS if name not in RACES)
 RACE = slice(CHANNELS.index(RACES[0]), CHANNELS.index(RACES[-1]) + 1)
-OCCLUSION = slice(len(CHANNELS) - len(OCCLUSIONS), len(CHANNELS))
+ADULT_TRAIT = slice(len(CHANNELS) - len(ADULT_TRAITS), len(CHANNELS))
+OCCLUSION = slice(ADULT_TRAIT.start - len(OCCLUSIONS), ADULT_TRAIT.start)
 SKIN = slice(CHANNELS.index("skin_l"), CHANNELS.index("skin_b") + 1)
 LIP_RED = CHANNELS.index("lip_red")
 MIRROR_SIGNS = np.array([-1 if name in ("yaw", "light") else 1 for name in LEARNT_CHANNELS], np.float32)
@@ -58,6 +61,11 @@ def cell_chances(attributes: np.ndarray) -> np.ndarray:
 def occlusion(attributes: np.ndarray) -> np.ndarray:
     """For each occlusion: 0 on a typical face, and above 1 where it is there."""
     return attributes[..., OCCLUSION] / list(OCCLUSIONS.values())
+
+
+def adult_traits(attributes: np.ndarray) -> np.ndarray:
+    """For each trait: above 1 where it is there."""
+    return attributes[..., ADULT_TRAIT] / list(ADULT_TRAITS.values())
 
 
 def demographics_of(attributes: np.ndarray) -> dict[str, np.ndarray]:

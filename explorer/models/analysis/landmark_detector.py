@@ -4,7 +4,15 @@ import cv2
 import numpy as np
 
 from explorer.models import store
-from explorer.models.analysis.alignment import CROP_SIZE, TEMPLATE, align, network_input, similarity_transform, warp
+from explorer.models.analysis.alignment import (
+    CROP_SIZE,
+    TEMPLATE,
+    align,
+    network_input,
+    similarity_transform,
+    transform_points,
+    warp,
+)
 from explorer.models.runtime import Network, read_graph
 
 VIEW_SIZE = 64
@@ -45,9 +53,9 @@ class LandmarkDetector:
         inverses = np.linalg.inv(matrices[:, :, :2]).transpose(0, 2, 1)
         return (in_view - matrices[:, None, :, 2]) @ inverses, outputs[:, 10]
 
-    def in_generated(self, image: np.ndarray) -> np.ndarray:
+    def in_generated(self, image: np.ndarray, framing: np.ndarray | None = None) -> np.ndarray:
         """[5, 2] landmarks of a generated face, whose place is known beforehand."""
-        guesses = GENERATED_LANDMARKS[None] * len(image)
+        guesses = transform_points(np.eye(2, 3) if framing is None else framing, GENERATED_LANDMARKS[None] * len(image))
         for _ in range(2):
             guesses, _ = self._refine(image, guesses)
         return guesses[0]
