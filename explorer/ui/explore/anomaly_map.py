@@ -78,7 +78,8 @@ def anomaly_map(editor: Editor, folder: DataSetFolder | None) -> tuple[go.Figure
     return figure.update_shapes(opacity=1).update_layout(
         xaxis={"title": "Component 1", "range": [-reach, reach]},
         yaxis={"title": "Component 2", "range": [-reach, reach], "scaleanchor": "x"},
-        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "itemsizing": "constant"},
+        legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "itemsizing": "constant"}
+        | {"xref": "container", "x": 0, "font_size": 10},
         showlegend=True,
         dragmode="lasso",
         hovermode="closest",

@@ -1,6 +1,6 @@
 // The Explore tab. Its whole state is a few values, which are also the page's address.
 function mountExplore(element) {
-  const REST_MS = 50, TYPING_MS = 400, SHARP_FROM = 320, CURVE_POINTS = 9, AGES = [1, 3, 6, 10, 15, 22, 35, 55, 80];
+  const REST_MS = 50, TYPING_MS = 400, SHARP_FROM = 320, SHARP_AFTER_MS = 250, CURVE_POINTS = 9, AGES = [1, 3, 6, 10, 15, 22, 35, 55, 80];
   const root = element.querySelector("#explore"), $ = (selector) => root.querySelector(selector);
   const sliders = Object.fromEntries([...root.querySelectorAll(".slider")].map((each) => [each.id, each]));
   const names = ["seed", "data_set", "subject", "age_group", "pin", "method", "race", ...Object.keys(sliders)];
@@ -71,12 +71,13 @@ function mountExplore(element) {
     root.dataset.viewed = viewed;
   }
 
-  // Faces that are shown well above their own size are drawn again, larger.
+  // Faces that are shown well above their own size are drawn again, larger, once the controls are at rest.
   async function sharpen() {
     const wanted = viewed;
+    await new Promise((done) => setTimeout(done, SHARP_AFTER_MS));
     for (const face of FACES) {
       const image = $(`#${face} img`);
-      if (!isCurrent() || image.srcset || image.clientWidth * devicePixelRatio < SHARP_FROM) continue;
+      if (!isCurrent() || viewed !== wanted || image.srcset || image.clientWidth * devicePixelRatio < SHARP_FROM) continue;
       const picture = await ask(`explore/sharp/${face}`, state);
       if (isCurrent() && viewed === wanted) image.srcset = picture;
     }

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from explorer.core import pictures, templating
-from explorer.core.errors import ExplorerError, check_choice
+from explorer.core.errors import ExplorerError, check_choice, explained_os_errors
 from explorer.core.files import array_bytes
 from explorer.core.groups import RACES, display_name
 from explorer.dataset.review.added_subjects import add_subject
@@ -174,15 +174,17 @@ class ExploreRoutes:
         return [float(edited @ other) for other in (self._explorer.original_embedding(edits[0].person), *pinned)]
 
     def _sliders(self, request: Request, body: bytes) -> dict[str, str]:
-        """Each with a text that changes when it is taught further."""
-        return {OWN + name: repr(self._workspace.slider(name)) for name in self._workspace.slider_names()}
+        """Each with the time when it was last taught."""
+        folder, names = self._workspace.sliders_folder, self._workspace.slider_names()
+        return {OWN + name: str((folder / f"{name}.json").stat().st_mtime_ns) for name in names}
 
     def _map(self, request: Request, body: bytes) -> dict[str, Any]:
         names = self._workspace.reviewable_names()
         if (name := request.query_params.get("name")) not in names:
             name = next(iter(names), None)
         try:
-            figure, note = anomaly_map(self._explorer.editor, self._workspace.data_set(name) if name else None)
+            with explained_os_errors():
+                figure, note = anomaly_map(self._explorer.editor, self._workspace.data_set(name) if name else None)
         except ExplorerError as error:
             # The other data sets can then still be chosen.
             figure, note = anomaly_map(self._explorer.editor, None)[0], in_app_terms(str(error))

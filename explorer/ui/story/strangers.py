@@ -20,18 +20,22 @@ class Crowd(NamedTuple):
     false_non_matches: dict[str, Estimate]
     """By the age group at which those who were enrolled as toddlers come back."""
     pair: tuple[int, int]
-    """The seeds of the two who are most alike as infants, of those told apart as adults."""
+    """The seeds of the two who are most alike as infants, of the unflagged who are told apart as adults."""
 
 
 def crowd_of(explorer: Explorer) -> Crowd:
     seeds = explorer.stranger_seeds
 
-    def crops(seed: int) -> list[np.ndarray]:
+    def as_children(seed: int) -> tuple[list[np.ndarray], bool]:
         original = explorer.original(seed)
-        return [explorer.editor.edit(original, Settings(age=middle_age(group))).shot.crop for group in CHILDREN]
+        faces = [explorer.editor.edit(original, Settings(age=middle_age(group))) for group in CHILDREN]
+        return [face.shot.crop for face in faces], any(explorer.editor.verdict(original, face).flags for face in faces)
 
-    saved = explorer.cache_file.with_stem(f"{explorer.cache_file.stem}-children")
-    children = cached_arrays(saved, lambda: {"crops": list(parallel_map(crops, seeds))})["crops"].swapaxes(0, 1)
+    def measure() -> dict[str, tuple]:
+        return dict(zip(("crops", "is_flagged"), zip(*parallel_map(as_children, seeds), strict=True), strict=True))
+
+    saved = cached_arrays(explorer.cache_file.with_stem(f"{explorer.cache_file.stem}-as-children"), measure)
+    children, is_flagged = saved["crops"].swapaxes(0, 1), saved["is_flagged"]
     embeddings = [
         explorer.stranger_embeddings,
         *(np.stack(list(map(explorer.recognizer.embed, each))) for each in children),
@@ -40,7 +44,9 @@ def crowd_of(explorer: Explorer) -> Crowd:
     scores[:, np.eye(len(seeds), dtype=bool)] = -1
     met = np.full(len(seeds), len(seeds) - 1)
     rates = (rate(Tally(matches.sum(axis=1), met, 2, int(met.sum()) // 2)) for matches in scores >= explorer.threshold)
-    first, second = np.unravel_index(np.where(scores[0] < explorer.threshold, scores[-1], -1).argmax(), scores[0].shape)
+    merit = np.where(scores[0] < explorer.threshold, scores[-1], -9) - is_flagged - is_flagged[:, None]
+    np.fill_diagonal(merit, -np.inf)
+    first, second = np.unravel_index(merit.argmax(), merit.shape)
     later = {
         group: rate(Tally(1 * (np.vecdot(each, embeddings[-1]) < explorer.threshold), np.ones(len(seeds), int)))
         for group, each in reversed(list(zip((ADULT, *CHILDREN[:-1]), embeddings, strict=False)))
