@@ -14,21 +14,25 @@ from explorer.models.recognition.loading import load_recognizer
 from explorer.models.recognition.recognizer import BUILT_IN
 from explorer.ui.explore.explorer import Explorer
 from explorer.ui.story.strangers import crowd_of
-from tests.app_server import open_tab
+from tests.app_server import click, open_tab
 
-AGES = (35, 22, 18, 15, 12, 9, 7, 5, 3, 2)
+AGES = (30, 18, 13, 9, 6, 3)
+THRESHOLD_STEPS = (0.06, 0.12, 0.18)
 SIZE = (1024, 576)
+ARE_LOADED = "[...document.images].every((image) => image.complete)"
 
 
 def main(workspace: Path, output: Path = Path("docs/pictures/app.webp")) -> None:
-    """`workspace` holds a data set to show in Review."""
+    """`workspace` holds one finished data set."""
     explorer = Explorer(api.Editor(), load_recognizer(BUILT_IN), store.cache_folder())
     seed, stranger = crowd_of(explorer).pair
     frames, durations = [], []
     with opened_app(workspace) as page:
+        page.set_default_timeout(300_000)
 
         def keep(milliseconds: int) -> None:
-            page.wait_for_timeout(1500)
+            page.wait_for_timeout(2500)
+            page.wait_for_function(ARE_LOADED)
             frames.append(Image.open(io.BytesIO(page.screenshot())).resize(SIZE, Image.Resampling.LANCZOS))
             durations.append(milliseconds)
 
@@ -37,13 +41,25 @@ def main(workspace: Path, output: Path = Path("docs/pictures/app.webp")) -> None
         for age in AGES:
             page.locator("#age input[type=range]").fill(str(age))
             page.wait_for_selector(f"#explore[data-viewed^='age={age}&']")
-            keep(1400 if age in (AGES[0], AGES[-1]) else 350)
-        open_tab(page, "Story")
-        page.locator("[data-step=threshold]").click()
-        page.wait_for_selector("#story .hundred", timeout=120_000)
-        keep(2500)
-        open_tab(page, "Review")
-        page.wait_for_timeout(2000)
+            keep(1400 if age in (AGES[0], AGES[-1]) else 450)
+        click(page, "Enlarge")
+        page.wait_for_function("document.querySelector('#anomaly-map .main-svg').clientWidth > 600")
+        page.locator("#anomaly-map .scatterlayer .trace").nth(-3).locator(".point").last.hover(force=True)
+        keep(2000)
+        click(page, "Close")
+
+        open_tab(page, "Results")
+        page.wait_for_selector("#results-pairs h3")
+        keep(2000)
+        threshold = page.locator("#results-threshold input[type=number]")
+        usual = float(threshold.input_value())
+        for step in THRESHOLD_STEPS:
+            before = page.locator("#results-pairs h3").inner_text()
+            threshold.fill(f"{usual + step:.2f}")
+            page.locator("#results-pairs h3").filter(has_not_text=before).wait_for()
+            keep(700)
+        page.locator("#results-pairs .tile").first.click()
+        page.locator("#selection button").click()
         keep(2500)
     frames[0].save(output, append_images=frames[1:], duration=durations, loop=0, quality=72)
 

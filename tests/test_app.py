@@ -11,9 +11,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from explorer import api
 from explorer.core import pictures
-from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.review.queue import reviewable
 from explorer.ui.messages import in_app_terms
 from tests.app_server import click, downloaded, open_tab
@@ -163,13 +161,9 @@ def test_a_late_picture_never_replaces_a_newer_one(explore):
     assert set(page.evaluate("window.seen")) == {"seed=0&yaw=25"}
 
 
-def test_the_map_shows_opens_and_sends_a_data_sets_own_subjects(explore, app, recipe, editor):
-    page, folder = explore, DataSetFolder(app.workspace / "truncated")
-    api.plan(folder.path, recipe.changed(subjects=2, truncation=0.5, edits="straight", screening=3))
-    subjects = reviewable(folder)
-    open_tab(page, "Story")
-    open_tab(page, "Explore")
-    page.locator("#data-set").select_option("truncated")
+def test_the_map_shows_opens_and_sends_a_data_sets_own_subjects(explore, built, editor):
+    page, subjects = explore, reviewable(built)
+    page.locator("#data-set").select_option("small")
     click(page, "Enlarge")
     traces = page.locator("#anomaly-map .scatterlayer .trace")
     page.wait_for_function(
@@ -181,24 +175,27 @@ def test_the_map_shows_opens_and_sends_a_data_sets_own_subjects(explore, app, re
 
     page.locator("#anomaly-map .legendtoggle").first.click()
     expect(page.locator("#anomaly-map .point")).to_have_count(2 * len(subjects))
-    traces.last.locator(".point").last.hover(force=True)
-    expect(page.locator("#map-tip")).to_contain_text("age 4–7")
+    traces.nth(1).locator(".point").last.hover(force=True)
     page.wait_for_function("document.querySelector('#map-tip img').naturalWidth > 0")
-    subject = page.locator("#map-tip").inner_text().partition(":")[0].strip()
+    # Another dot may lie on top.
+    subject, age = re.search(r"(s\d+): .*?age (20\+|4–7)", page.locator("#map-tip").inner_text()).groups()
+    place = ("20+", "4–7").index(age)
     page.mouse.down()
     page.mouse.up()
-    shown = settled(page, data_set="truncated", subject=subject, age_group="age_04_07", seed=int(subject[1:]))
-    own = editor.generator.render(folder.candidate_array(subject, "latents")[1, 0])
+    shown = settled(
+        page, data_set="small", subject=subject, age_group=built.recipe.age_groups[place], seed=int(subject[1:])
+    )
+    own = editor.generator.render(built.candidate_array(subject, "latents")[place, 0])
     assert difference(pixels(shown), own) < SAME_PICTURE
 
     page.wait_for_function("document.querySelector('#anomaly-map .main-svg').clientWidth < 600")
     box = page.locator("#anomaly-map .nsewdrag").bounding_box()
-    for place, (x, y) in enumerate([(0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9)]):
+    for corner, (x, y) in enumerate([(0.02, 0.02), (0.98, 0.02), (0.98, 0.98), (0.02, 0.98)]):
         page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
-        place or page.mouse.down()
+        corner or page.mouse.down()
     page.mouse.up()
     expect(page.locator("#selection")).to_contain_text(f"from the map: {len(subjects)}.")
-    expect(page.locator("#review-data-set")).to_have_value("truncated")
+    expect(page.locator("#review-data-set")).to_have_value("small")
 
 
 def test_the_faces_grow_with_the_window_and_nothing_is_cut_off(explore):
@@ -227,7 +224,7 @@ def test_the_presenters_journey(page):
     click(page, "Next")
     expect(page.locator("#story .hundred")).to_have_count(4)
     adults, *_, toddlers = (each.locator(".wrong").count() for each in page.locator("#story .hundred").all())
-    assert adults <= 3 and adults < toddlers
+    assert 2 * adults < toddlers
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,9 @@ def test_repairs_are_undone_in_order_and_the_export_obeys_the_review(page, folde
     page.keyboard.press("Enter")
     page.keyboard.press("2")
     go_to(page, repaired)
+    page.get_by_title("Repair turned").click()
+    page.locator("#repair [name=yaw]").press("Escape")
+    expect(page.locator("#repair")).to_be_hidden()
     for variation, yaw in (("turned", "-20"), ("reference", "5")):
         page.get_by_title(f"Repair {variation}").click()
         page.locator("#repair [name=yaw]").fill(yaw)

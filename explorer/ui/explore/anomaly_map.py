@@ -76,8 +76,8 @@ def anomaly_map(editor: Editor, folder: DataSetFolder | None) -> tuple[go.Figure
     end = {"xsizemode": "pixel", "ysizemode": "pixel", "xanchor": 0, "yanchor": 0, "x0": -6, "y0": -6, "x1": 6, "y1": 6}
     figure.add_shape(type="circle", fillcolor="#6366f1", line={"color": "white", "width": 1.5}, **end)
     return figure.update_shapes(opacity=1).update_layout(
-        xaxis={"title": "Component 1", "range": [-reach, reach]},
-        yaxis={"title": "Component 2", "range": [-reach, reach], "scaleanchor": "x"},
+        xaxis={"title": "Component 1", "range": [-reach, reach], "constrain": "domain"},
+        yaxis={"title": "Component 2", "range": [-reach, reach], "scaleanchor": "x", "constrain": "domain"},
         legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "itemsizing": "constant"}
         | {"xref": "container", "x": 0, "font_size": 10},
         showlegend=True,

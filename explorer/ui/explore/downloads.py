@@ -82,12 +82,14 @@ def animation(explorer: Explorer, person: Person, settings: Settings, method: Me
         if slider in ("age", "race_amount"):
             return explorer.edited(person, replace(settings, **{slider: value}), method).latent  # type: ignore[arg-type]
         # From the face on the screen, as a probe is made from its reference, so that hair and clothes stay.
-        return explorer.editor.sketch(shown, Settings(**{slider: value}), method)[-1]  # type: ignore[arg-type]
+        return explorer.editor.edit(shown, Settings(**{slider: value}), method).latent  # type: ignore[arg-type]
 
     spaced = np.geomspace if slider == "age" else np.linspace
     keys, values = (sorted({now, *spaced(*ends, count).round(3).tolist()}) for count in (KEY_FRAMES, FRAMES))
     images = explorer.editor.generator.render_many(make_interp_spline(keys, list(map(latent_at, keys)), k=1)(values))
-    labels = (f"Synthetic face, {name.replace('_', ' ')} {value:.2g}" for value in values)
+    labels = (
+        f"Synthetic face, {name.replace('_', ' ')} {value:z.{0 if ends[1] > OWN_RANGE[1] else 2}f}" for value in values
+    )
     frames = [Image.fromarray(image).quantize() for image in map(labelled, images, labels)]
     loop, start, buffer = frames + frames[-2:0:-1], values.index(now), io.BytesIO()
     first, *later = loop[start:] + loop[:start]

@@ -22,14 +22,12 @@ TAB = "Results"
 
 
 def _choices(names: Iterable[str]) -> list[tuple[str, str]]:
-    return [("As usual", ""), *((name, f":{name}") for name in names)]
+    return [("Usual", ""), *((name, f":{name}") for name in names)]
 
 
 def add_system_form(systems: Systems, jobs: Jobs, data_set: gr.Dropdown) -> None:
     with gr.Accordion("Add a system of your own", open=False):
-        files = gr.File(
-            label="A model, scores or embeddings", file_count="multiple", height=130, elem_id="system-files"
-        )
+        files = gr.File(label="Model or results", file_count="multiple", height=130, elem_id="system-files")
         models = [("None", ""), *((each, each) for each in (BUILT_IN, *DOWNLOADED))]
         known = gr.Dropdown(models, value="", label="Or a known model", filterable=False, elem_id="system-known")
         name = gr.Textbox("", label="Name", placeholder="The file's or the model's", max_lines=1, elem_id="system-name")

@@ -51,7 +51,7 @@ class AtThreshold(NamedTuple):
 
 
 def subset_title(subset: Subset) -> str:
-    return next((display_name(label) for label in subset if label != POOLED), "Everyone")
+    return next((display_name(label) for label in subset if label != POOLED), "All")
 
 
 def _age_title(age: str) -> str:
@@ -88,7 +88,14 @@ def _heat_map(
         ygap=2,
     )
     axis = {"type": "category", "fixedrange": True, "showgrid": False}
-    return go.Figure(heat, {"title": title, "xaxis": axis, "yaxis": axis | {"autorange": "reversed"}})
+    return go.Figure(
+        heat,
+        {
+            "title": title,
+            "xaxis": axis | {"tickangle": 0, "tickfont_size": 9 if len(columns) > 6 else 11},
+            "yaxis": axis | {"autorange": "reversed"},
+        },
+    )
 
 
 def errors_by_group(new: AtThreshold, old: AtThreshold | None, subsets: Sequence[Subset], mated: bool) -> go.Figure:

@@ -17,7 +17,7 @@ function repairDialog(root, store, onSaved) {
   });
 
   $("repair").oninput = preview;
-  $("repair").oncancel = (event) => $("repair").ariaBusy === "true" && event.preventDefault();
+  $("repair").oncancel = () => $("repair").ariaBusy !== "true";
   for (const [id, settings] of Object.entries({ "repair-save": asked, "repair-remove": () => ({}) })) $(id).onclick = guarded(async () => {
     await whileBusy($("repair"), () => store.repair(...picture, settings()));
     $("repair").close();
@@ -26,7 +26,7 @@ function repairDialog(root, store, onSaved) {
 
   return async (row, age, variation) => {
     path = store.picturePath(...picture = [row.subject, age, variation]);
-    const settings = await store.ask(`${path}/settings`);
+    const settings = await whileBusy($("review-desk"), () => store.ask(`${path}/settings`));
     for (const slider of sliders) {
       if (slider.name === "age") [slider.min, slider.max] = store.data.ages[age];
       slider.disabled = slider.parentElement.hidden = !(slider.name in settings) || (slider.name === "age" && variation !== "reference");
@@ -83,7 +83,7 @@ function auditDialog(root, store, onClosed) {
   $("audit").onclose = onClosed;
   return async () => {
     answered = [];
-    await draw();
+    await whileBusy($("review-desk"), draw);
     $("audit").showModal();
   };
 }
