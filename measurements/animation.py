@@ -16,7 +16,7 @@ from explorer.ui.explore.explorer import Explorer
 from explorer.ui.story.strangers import crowd_of
 from tests.app_server import click, open_tab
 
-AGES = (30, 18, 13, 9, 6, 3)
+AGES = (18, 13, 9, 6, 3)
 THRESHOLD_STEPS = (0.06, 0.12, 0.18)
 SIZE = (1024, 576)
 ARE_LOADED = "[...document.images].every((image) => image.complete)"
@@ -38,13 +38,16 @@ def main(workspace: Path, output: Path = Path("docs/pictures/app.webp")) -> None
 
         page.goto(urljoin(page.url, f"/?seed={seed}&pin={stranger}"))
         page.wait_for_function("document.querySelector('#curve polyline')?.points.length == 9")
+        keep(1400)
         for age in AGES:
             page.locator("#age input[type=range]").fill(str(age))
             page.wait_for_selector(f"#explore[data-viewed^='age={age}&']")
-            keep(1400 if age in (AGES[0], AGES[-1]) else 450)
+            keep(1400 if age == AGES[-1] else 450)
         click(page, "Enlarge")
         page.wait_for_function("document.querySelector('#anomaly-map .main-svg').clientWidth > 600")
-        page.locator("#anomaly-map .scatterlayer .trace").nth(-3).locator(".point").last.hover(force=True)
+        page.wait_for_timeout(1500)
+        children = page.locator("#anomaly-map .scatterlayer .trace").nth(-3).locator(".point").all()
+        max(children, key=lambda dot: dot.evaluate("dot => dot.getBoundingClientRect().x")).hover(force=True)
         keep(2000)
         click(page, "Close")
 
@@ -61,7 +64,7 @@ def main(workspace: Path, output: Path = Path("docs/pictures/app.webp")) -> None
         page.locator("#results-pairs .tile").first.click()
         page.locator("#selection button").click()
         keep(2500)
-    frames[0].save(output, append_images=frames[1:], duration=durations, loop=0, quality=72)
+    frames[0].save(output, append_images=frames[1:], duration=durations, loop=0, quality=72, kmax=1)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,9 @@ def test_errors_follow_the_threshold_and_lead_to_their_pairs_and_to_review(resul
     expect(cells(page, "refusals").first).to_have_text(f"{100 * rate:.0f}")
     cells(page, "refusals").first.click(force=True)
     heading = page.locator("#results-pairs h3")
-    expect(heading).to_have_text(f"False non-matches of adults: {rate:.2%} (95% interval {low:.2%} to {high:.2%})")
+    expect(heading).to_have_text(
+        f"False non-matches of adults: {100 * rate:.3g}% (95% interval {100 * low:.3g}% to {100 * high:.3g}%)"
+    )
     expect(page.locator("#results-pairs figure")).to_have_count(round(rate * 6))
     page.wait_for_function("[...document.querySelectorAll('#results-pairs img')].every((each) => each.naturalWidth)")
 

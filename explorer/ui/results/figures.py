@@ -61,6 +61,8 @@ def _age_title(age: str) -> str:
 def _short(percent: float, sign: str = "") -> str:
     if np.isnan(percent):
         return "–"
+    if 0 < abs(percent) < 0.005:
+        return "≈0"
     return "0" if not percent else f"{percent:{sign}.{0 if abs(percent) >= 10 else 1 if abs(percent) >= 1 else 2}f}"
 
 

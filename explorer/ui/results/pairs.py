@@ -63,11 +63,11 @@ def _heading(system: OpenSystem, pick: Pick, threshold: float) -> str:
     else:
         table, labels = system.errors(threshold), pick.group._asdict()
     rows, rate = table[(table[list(labels)] == list(labels.values())).all(axis=1)], RATES[pick.mated]
-    value, low, high = rows.reindex(columns=[rate, f"{rate}_low", f"{rate}_high"]).max()
+    value, low, high = rows.reindex(columns=[rate, f"{rate}_low", f"{rate}_high"]).max().mul(100).round(3)
     if math.isnan(value):
         return f"There are no such pairs of {who}"
-    interval = "" if math.isnan(low) else f" (95% interval {low:.2%} to {high:.2%})"
-    return f"{ERRORS[pick.mated]} of {who}: {value:.2%}{interval}"
+    interval = "" if math.isnan(low) else f" (95% interval {low:.3g}% to {high:.3g}%)"
+    return f"{ERRORS[pick.mated]} of {who}: {value:.3g}%{interval}"
 
 
 def pairs_html(system: OpenSystem, pick: Pick, threshold: float) -> str:

@@ -20,7 +20,7 @@ class Crowd(NamedTuple):
     false_non_matches: dict[str, Estimate]
     """By the age group at which those who were enrolled as toddlers come back."""
     pair: tuple[int, int]
-    """The seeds of the two who are most alike as infants, of the unflagged who are told apart as adults."""
+    """The seeds of the two who are most alike as infants, of the unflagged who are plainly two people as adults."""
 
 
 def crowd_of(explorer: Explorer) -> Crowd:
@@ -44,7 +44,7 @@ def crowd_of(explorer: Explorer) -> Crowd:
     scores[:, np.eye(len(seeds), dtype=bool)] = -1
     met = np.full(len(seeds), len(seeds) - 1)
     rates = (rate(Tally(matches.sum(axis=1), met, 2, int(met.sum()) // 2)) for matches in scores >= explorer.threshold)
-    merit = np.where(scores[0] < explorer.threshold, scores[-1], -9) - is_flagged - is_flagged[:, None]
+    merit = np.where(scores[0] < explorer.threshold / 2, scores[-1], -9) - is_flagged - is_flagged[:, None]
     np.fill_diagonal(merit, -np.inf)
     first, second = np.unravel_index(merit.argmax(), merit.shape)
     later = {
