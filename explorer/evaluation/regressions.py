@@ -23,8 +23,6 @@ TOLERANCE = 0.005
 # A pass rules out a rise of this much beyond the tolerance, or a doubling of a rate that is higher still.
 RULED_OUT = 0.05
 RISK, SWAPS = 0.05, 4000
-# Each further label makes about so many times the groups, which share one part of the risk.
-SPLIT = 6
 FEWEST_SUBJECTS = 3
 
 
@@ -84,6 +82,16 @@ class Verdict(NamedTuple):
 def check_tolerance(tolerance: float) -> None:
     if not 0 <= tolerance < 1:
         raise ExplorerError(f"The tolerance is a fraction from 0 to under 1, such as 0.01, not {tolerance:g}.")
+
+
+def _weights(rows: pd.DataFrame) -> np.ndarray:
+    """Each rate's share of the risk, which goes where it adds most power.
+
+    A whole race gets most: an age or a gender has more subjects, and narrower groups are many and can show only
+    large changes. An FMR rests on far more comparisons than an FNMR.
+    """
+    further_labels = ((rows[list(Group._fields)] != POOLED).sum(axis=1) - 1).clip(lower=0).to_numpy()
+    return np.where(rows["race"] == POOLED, 1 / 3, 1) * np.where(rows["rate"] == "fmr", 1 / 2, 1) / 12**further_labels
 
 
 def _p_values(changes: list[tuple[Mean, Mean]], freedom: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -147,9 +155,8 @@ def compare(old: Rates, new: Rates, tolerance: float = TOLERANCE) -> Verdict:
     refusals = change.where(rows["rate"] == "fnmr").groupby([labels[name] for name in labels]).transform("sum")
     rows["allowed"], rows["p_value"] = tolerance - refusals.clip(upper=0) * (rows["rate"] == "fmr"), math.nan
     if (tested := half_width.notna()).any():
-        weights = float(SPLIT) ** -((labels != POOLED).sum(axis=1) - 1).clip(lower=0)
         changes = [(old[keys[at]].roots, new[keys[at]].roots) for at in np.flatnonzero(tested)]
-        rows.loc[tested, "p_value"] = _p_values(changes, freedom[tested].to_numpy(), weights[tested].to_numpy())
+        rows.loc[tested, "p_value"] = _p_values(changes, freedom[tested].to_numpy(), _weights(rows[tested]))
     margin = rows["allowed"] + rows["old"].clip(lower=RULED_OUT)
     is_shown = (rows["p_value"] <= RISK) & (rows["difference_low"] > rows["allowed"])
     ranks = np.select([is_shown, ~(rows["difference_high"] < margin)], [0, 1], 2)
