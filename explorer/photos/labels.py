@@ -59,7 +59,7 @@ def _band(written: object) -> str | None:
 
 
 def _races(written: pd.Series) -> pd.Series:
-    written = written.astype(str).str.lower()
+    written = written.astype(str).map(canonical).str.lower()
     races = written.mask(written.isin(UNLABELLED), "").str.replace(r"[\W_]+", "_", regex=True).str.strip("_")
     # A race's name must not read as an age group's.
     return races.replace(RACE_NAMES).str.replace(r"^(?=age_|adult$)", "race_", regex=True)
