@@ -103,6 +103,8 @@ def test_an_output_folder_leaves_the_data_set_as_it_was_and_holds_every_figure(c
     assert state(copy.path) == before
     both = pd.read_csv(out / "real.csv").query(f"age_group == 'adult' and {EVERYONE}").set_index("faces")
     assert both["subjects"].to_dict() == {"synthetic": 3, "real": PEOPLE} and set(both["recognizer"]) == {"mine"}
+    ages = pd.read_csv(out / "real.csv")["age_group"]
+    assert ages[ages != ages.shift()].tolist() == ["adult", "age_04_07", "all"]
     page, document = ((out / name).read_text(encoding="utf-8") for name in ("report.html", "paper/report.tex"))
     named = set(re.findall(r'\\(?:input|includegraphics)\{"?([^"}]+)', document))
     assert named == {path.name for path in (out / "paper").iterdir()} - {"report.tex"}

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from explorer.core.groups import ADULT, POOLED
+from explorer.evaluation.cross_age import youngest_first
 from explorer.evaluation.groups import Group
 from explorer.evaluation.results import Results
 from explorer.evaluation.thresholds import PREFERRED_POINTS
@@ -25,4 +26,6 @@ def side_by_side(synthetic: Results, real: Results) -> pd.DataFrame:
         sides[-1].insert(1, "faces", faces)
     wanted = {*sides[1][list(Group._fields)].itertuples(index=False), (ADULT, POOLED, POOLED)}
     both = pd.concat(sides, ignore_index=True)
+    ages = [*reversed(youngest_first(set(both["age_group"]) - {POOLED})), POOLED]
+    both = both.sort_values("age_group", key=lambda column: column.map(ages.index), kind="stable")
     return both[[group in wanted for group in both[list(Group._fields)].itertuples(index=False)]]

@@ -98,7 +98,7 @@ def _error_bars(axes: Axes, rows: pd.DataFrame, rate: str, lines: str, scale: Ca
     """Against the age group, or else the years."""
     if "age_group" in rows:
         places, ages = pd.factorize(rows["age_group"])
-        axes.set_xticks(range(len(ages)), list(map(display_name, ages)))
+        axes.set_xticks(range(len(ages)), list(map(display_name, ages)), size=min(9.5, 57 / len(ages)))
         rows, step = rows.assign(years=places), 0.08
     else:
         step = 0.6

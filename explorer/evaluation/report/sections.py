@@ -132,7 +132,8 @@ def _differences(results: Results) -> Iterator[Item]:
 def _real(results: Results) -> Iterator[Item]:
     if len(rows := results.of("real")):
         shown = ["threshold", "fmr", "frr", "mated", "non_mated", results.shown(EER)]
-        drawn = tables.rows_for(rows, "age")
+        has_ages = (results.of("real", faces="real")["age_group"] != POOLED).any()
+        drawn = _by_age(rows, "age") if has_ages else tables.rows_for(rows, "age")
         yield from plot_each("real", "errors on synthetic and on real faces", drawn, figures.both_rates, "faces", str)
         yield from split_tables("real", "Synthetic and real faces", rows, shown, SPLITS)
 
