@@ -17,7 +17,7 @@ from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.subjects import DUPLICATE, KEPT
 from explorer.evaluation.metrics import EER, Scores, summarise
 from explorer.models.recognition.real_adults import stranger_scores
-from measurements.validity_faces import GRADERS, REAL_CHILDREN, Embedder, lfw, real_faces, synthetic_faces
+from measurements.validity_faces import GRADERS, REAL_CHILDREN, Embedder, lfw, real_faces, synthetic_pictures
 
 AGES = (ADULT, *REAL_CHILDREN)
 FMR, GALLERY_A_CELL, SHEET_ROWS = 0.001, 4, 5
@@ -134,7 +134,7 @@ def main(
     )
 
     pairs, real = lfw(embedder, grading, work), real_faces(embedder, grading, utkface, work)
-    synthetic = synthetic_faces(embedder, folder, kept)
+    synthetic = synthetic_pictures(embedder, folder, kept)
     references = synthetic[synthetic["picture"] == 0]
     # UTKFace has four of the six races.
     comparable = references.merge(real[["age_group", "race"]].drop_duplicates())

@@ -9,7 +9,7 @@ import pandas as pd
 
 from explorer.core import pictures
 from explorer.core.errors import ExplorerError
-from explorer.core.files import cached_arrays
+from explorer.core.files import cached_arrays, write_file
 from explorer.core.groups import ADULT, ADULT_AGE
 from explorer.core.parallel import parallel_map
 from explorer.dataset.folder import DataSetFolder
@@ -52,11 +52,11 @@ class Embedder:
             "Intel": _intel(models / "intel-reid-0095.xml"),
             BUILT_IN: load_recognizer(BUILT_IN, True).embed,
         }
-        self._detector = load_detector(models / "detector-yunet.onnx")
+        self.detector = load_detector(models / "detector-yunet.onnx")
 
     def _embeddings(self, content: bytes) -> list[np.ndarray]:
         try:
-            crop = align(*face_in(content, "the picture", self._detector))
+            crop = align(*face_in(content, "the picture", self.detector))
         except ExplorerError:
             return []
         return [embed(crop) for embed in self.recognizers.values()]
@@ -104,8 +104,8 @@ def real_faces(embedder: Embedder, grading: Path, utkface: Path, work: Path) -> 
     )
 
 
-def synthetic_faces(embedder: Embedder, folder: DataSetFolder, subjects: pd.DataFrame) -> pd.DataFrame:
-    """Every reference and a few of its probes, as an export saves them. Probes take the variations in turn."""
+def synthetic_pictures(embedder: Embedder, folder: DataSetFolder, subjects: pd.DataFrame) -> pd.DataFrame:
+    """Every reference and a few probes, which take the variations in turn, with the `file` that an export saves."""
     recipe, generator = folder.recipe, load_generator(parallel=True, precision=INT8)
     variations, rows = list(recipe.pictures.values()), []
     for number, subject in enumerate(subjects.to_dict("records")):
@@ -113,7 +113,12 @@ def synthetic_faces(embedder: Embedder, folder: DataSetFolder, subjects: pd.Data
         rows += [subject | {"age_group": age, "picture": each} for age in recipe.age_groups for each in (0, *probes)]
 
     def exported(row: dict) -> bytes:
-        w = folder.candidate_array(row["subject"], "latents")[recipe.age_groups.index(row["age_group"]), row["picture"]]
-        return pictures.encode(variations[row["picture"]].degrade(generator.render(w)), variations[row["picture"]].jpeg)
+        variation, age = variations[row["picture"]], recipe.age_groups.index(row["age_group"])
+        path = folder.work / "graded" / f"{row['subject']}-{age}-{row['picture']}{variation.suffix}"
+        if not path.exists():
+            image = generator.render(folder.candidate_array(row["subject"], "latents")[age, row["picture"]])
+            write_file(path, pictures.encode(variation.degrade(image), variation.jpeg))
+        return path.read_bytes()
 
-    return embedder.embedded(pd.DataFrame(rows), exported, rows, folder.work / "validity.npz")
+    files = list(parallel_map(exported, rows))
+    return embedder.embedded(pd.DataFrame(rows).assign(file=files), bytes, files, folder.work / "validity.npz")
