@@ -1,6 +1,7 @@
 """Do synthetic strangers differ as real ones do? Two recognisers that shaped no subject grade fresh subjects."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from explorer.core.groups import ADULT, display_name
 from explorer.core.progress import TerminalProgress
 from explorer.dataset.folder import DataSetFolder
 from explorer.dataset.subjects import DUPLICATE, KEPT
+from explorer.dataset.workers import PLANNING, PRECISIONS
 from explorer.evaluation.metrics import EER, Scores, summarise
+from explorer.models.generators.generator import INT8
 from explorer.models.recognition.real_adults import stranger_scores
 from measurements.validity_faces import GRADERS, REAL_CHILDREN, Embedder, lfw, real_faces, synthetic_pictures
 
@@ -112,7 +115,9 @@ def write_sheets(folder: DataSetFolder, subjects: pd.DataFrame, place: Path) -> 
 def print_duplicates(work: Path, subjects: int, seed: int) -> None:
     """Only adults are compared, so no children are planned."""
     recipe = api.Recipe(subjects=subjects, seed=seed, age_groups=[ADULT], variations={"compressed": {"jpeg": 50}})
-    candidates = api.plan(work / f"adults-{subjects}-{seed}", recipe, TerminalProgress())
+    # Exports' quicker arithmetic changes a few choices, which does not matter here.
+    with patch.dict(PRECISIONS, {PLANNING: INT8}):
+        candidates = api.plan(work / f"adults-{subjects}-{seed}", recipe, TerminalProgress())
     sound = candidates[candidates["status"].isin([KEPT, DUPLICATE])]
     show(
         f"Dropped as duplicates, of {subjects:,} subjects", (sound["status"] == DUPLICATE).groupby(sound["race"]).mean()
