@@ -48,10 +48,8 @@ class Embedder:
         self.recognizers: dict[str, Callable] = {
             name: load_recognizer(str(models / file), True).embed for name, file in named.items()
         }
-        self.recognizers |= {
-            "Intel": _intel(models / "intel-reid-0095.xml"),
-            BUILT_IN: load_recognizer(BUILT_IN, True).embed,
-        }
+        self.recognizers["Intel"] = _intel(models / "intel-reid-0095.xml")
+        self.recognizers[BUILT_IN] = load_recognizer(BUILT_IN, True).embed
         self.detector = load_detector(models / "detector-yunet.onnx")
 
     def _embeddings(self, content: bytes) -> list[np.ndarray]:

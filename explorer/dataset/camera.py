@@ -14,7 +14,7 @@ LEAST_BLUR, LEAST_ZOOM = 0.35, 0.01
 GAMMA = 2.2
 # In stops for red, green and blue, at a white balance of 1: about indoor lamps through a camera set for daylight.
 WARM = np.array([0.45, 0, -0.7])
-# The sigma of the blur that hides the mirroring beyond a picture's edges, as a share of its side.
+# The sigma of the blur that hides the streaks beyond a picture's edges, as a share of its side.
 MARGIN_BLUR = 0.04
 
 
@@ -55,9 +55,9 @@ class Camera(BaseModel):
         return matrix
 
     def _framed(self, image: np.ndarray) -> np.ndarray:
-        """The generator draws nothing beyond its frame, so that is filled with a blurred mirror image."""
+        """The generator draws nothing beyond its frame, so that is filled from its edges, and blurred."""
         matrix, shape, sigma = self.framing(len(image)), image.shape[:2], MARGIN_BLUR * len(image)
-        sharp = cv2.warpAffine(image, matrix, shape, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        sharp = cv2.warpAffine(image, matrix, shape, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         is_outside = 1 - cv2.warpAffine(np.ones(shape, np.uint8), matrix, shape, flags=cv2.INTER_NEAREST)
         fade = np.minimum(cv2.distanceTransform(is_outside, cv2.DIST_L2, 3) / sigma, 1)
         return cv2.blendLinear(cv2.stackBlur(sharp, (4 * round(sigma) + 1,) * 2), sharp, fade, 1 - fade)
