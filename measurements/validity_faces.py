@@ -28,9 +28,10 @@ GRADERS = ("EdgeFace", "Intel")
 # UTKFace gives every baby the age of 1, and the youngest synthetic children are drawn at 2.5.
 REAL_CHILDREN = {"age_13_16": (13, 16), "age_07_10": (7, 10), "age_01_04": (2, 4)}
 CHILDREN_A_CELL, PROBES_A_REFERENCE = 50, 2
+Embed = Callable[[np.ndarray], np.ndarray]
 
 
-def _intel(path: Path) -> Callable[[np.ndarray], np.ndarray]:
+def _intel(path: Path) -> Embed:
     network = runtime.Network(runtime.core().read_model(path), parallel=True)
 
     def embed(crop: np.ndarray) -> np.ndarray:
@@ -45,11 +46,11 @@ class Embedder:
     def __init__(self, models: Path) -> None:
         named = {"EdgeFace": "edgeface-xs.onnx", "Espressif": "espressif-mbf.onnx:bgr"}
         named["CASIA MobileFaceNet"] = "arcface-mobilefacenet.onnx"
-        self.recognizers: dict[str, Callable] = {
-            name: load_recognizer(str(models / file), True).embed for name, file in named.items()
-        }
-        self.recognizers["Intel"] = _intel(models / "intel-reid-0095.xml")
-        self.recognizers[BUILT_IN] = load_recognizer(BUILT_IN, True).embed
+        recognizers: dict[str, Embed] = {"Intel": _intel(models / "intel-reid-0095.xml")}
+        recognizers[BUILT_IN] = load_recognizer(BUILT_IN, True).embed
+        for name, file in named.items():
+            recognizers[name] = load_recognizer(str(models / file), True).embed
+        self.recognizers = recognizers
         self.detector = load_detector(models / "detector-yunet.onnx")
 
     def _embeddings(self, content: bytes) -> list[np.ndarray]:
