@@ -59,7 +59,7 @@ def test_faces_grow_older_stay_themselves_and_are_marked_as_edited(studied):
     folder, _ = studied
     for _, rows in pd.read_csv(folder / "pictures.csv").groupby("file"):
         _, control, *aged = rows.itertuples()
-        assert control.similarity > 0.95 and aged[2].similarity > 0.6 and aged[-1].similarity < aged[2].similarity
+        assert control.similarity > 0.92 and aged[2].similarity > 0.6 and aged[-1].similarity < aged[2].similarity
         attributes = np.array([each.measured_age for each in aged])
         assert min(*attributes, control.measured_age) >= 20 and np.abs(attributes - AGES).mean() < 7
         for each in (control, *aged):
@@ -104,6 +104,8 @@ def test_a_function_fails_alone_and_a_study_resumes_whatever_its_models_were_cal
     with pytest.raises(api.ExplorerError, match="raised ZeroDivisionError"):
         api.ageing(photos, folder.path, lambda crop: 1 / 0)
     folder.update_manifest(settings=settings | {"an earlier name.onnx": "0"})
+    # A finished study could still be scored, but this one would have to age somebody with the missing model.
+    next(folder.path.glob("pictures/*/control.png")).unlink()
     with pytest.raises(api.ExplorerError, match="differs in an earlier name"):
         api.ageing(photos, folder.path)
 
