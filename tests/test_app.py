@@ -61,7 +61,7 @@ def test_the_explorers_journey(explore, new_page):
     child = settled(page, age=8)
     expect(page.locator("#age output")).to_have_text(re.compile("reads [6-9]$"))
     assert float(page.locator("#similarity").inner_text()) < 0.9
-    page.wait_for_function("document.querySelector('#curve polyline').points.length == 9")
+    page.wait_for_function("document.querySelector('#curve polyline')?.points.length == 9")
     page.wait_for_function("document.querySelector('#anomaly-map').layout?.shapes[1].path.split('L').length > 2")
     page.wait_for_function("document.querySelector('#edited img').naturalWidth > 256")
     other = new_page(urlsplit(page.locator("#link").get_attribute("href")).query)
