@@ -4,16 +4,23 @@ BIN := $(VENV)/bin
 # On Linux, PyPI's torch brings several GB for CUDA. `make run TORCH_INDEX=` takes that one, for a GPU.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: run test lint
+# These build many data sets or drive a browser, and take as long again as all the others.
+SLOW = app* ageing other_generator cluster review sliders stored
+
+.PHONY: run test test-slow lint
 
 run: $(VENV)/.app
 	$(BIN)/python app.py $(ARGS)
 
 # Idle threads sleep at once. Spinning, they would take the other worker's core.
-test: export OMP_WAIT_POLICY = PASSIVE
-test: export OPENBLAS_THREAD_TIMEOUT = 4
+test test-slow: export OMP_WAIT_POLICY = PASSIVE
+test test-slow: export OPENBLAS_THREAD_TIMEOUT = 4
+PYTEST = $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(SLOW:%=--ignore-glob='tests/test_%.py') $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(PYTEST) $(SLOW:%=tests/test_%.py) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

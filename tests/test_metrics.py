@@ -86,7 +86,8 @@ def test_scores_gives_both_pairs_of_rates_and_loads_no_inference_runtime(tmp_pat
     (tmp_path / "scores.txt").write_text("\n".join(rows))
     program = (
         "import sys; from explorer.evaluation import scoring; "
-        "print(*scoring.in_words(scoring.scores(sys.argv[1], failures=True), '')); "
+        "from explorer.evaluation.report.score_summary import in_words; "
+        "print(*in_words(scoring.scores(sys.argv[1], failures=True), '')); "
         "print({'openvino', 'torch'} & {*sys.modules})"
     )
     said = subprocess.check_output([sys.executable, "-X", "utf8", "-c", program, tmp_path / "scores.txt"]).decode()

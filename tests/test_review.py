@@ -147,16 +147,16 @@ def test_a_repair_replaces_one_age_alone_and_can_be_taken_back(built, copy, edit
 
 
 def test_a_corrected_label_moves_a_subject_and_keeps_the_balance(copy):
-    first = read_candidates(copy).query("status == 'kept' and race == 'asian'").iloc[0]
-    other = exported_subjects(copy).query("race == 'white'").iloc[0]
-    copy.reviews.record([Entry(first.subject, race="white", gender=other.gender)])
+    # Where a cell is overfull, whoever was chosen last gives way.
+    first, *_, other = read_candidates(copy).query("status == 'kept'").itertuples()
+    copy.reviews.record([Entry(first.subject, race=other.race, gender=other.gender)])
     pictures = {path: path.stat().st_mtime_ns for path in copy.path.glob(f"images/*/{first.subject}/*")}
     api.build(copy.path)
     assert (
-        exported_subjects(copy).set_index("subject").loc[first.subject, "race"] == "white"
+        exported_subjects(copy).set_index("subject").loc[first.subject, "race"] == other.race
         and api.verify(copy.path) == []
     )
-    assert read_candidates(copy).set_index("subject").loc[other.subject, "status"] == "surplus"
+    assert other.subject not in set(exported_subjects(copy)["subject"]) and len(exported_subjects(copy)) == 3
     assert {path: path.stat().st_mtime_ns for path in pictures} == pictures
 
 
