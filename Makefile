@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 # These build many data sets or drive a browser, and take as long again as all the others.
-SLOW = app* ageing other_generator cluster review sliders stored
+SLOW = app* ageing other_generator cluster review
 
 .PHONY: run test test-slow lint
 

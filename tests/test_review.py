@@ -20,6 +20,7 @@ from explorer.dataset.review.pictures import Picture, ReviewRenderer
 from explorer.dataset.review.queue import agreements, review_queue
 from explorer.dataset.review.records import ACCEPT, REJECT, Entry, Reviews
 from explorer.dataset.subjects import read_candidates
+from explorer.models.analysis.attributes import age_of
 from explorer.ui.review.subjects import subject_views
 from tests.test_build import contents
 
@@ -183,7 +184,9 @@ def test_a_repair_may_not_make_a_probe_equal_its_reference(built, editor):
 
 
 def test_an_added_face_comes_first_in_its_cell(copy, editor, tmp_path):
-    chosen = api.plan(tmp_path / "other", copy.recipe.changed(seed=5)).query("status == 'kept'").iloc[0]
+    others = api.plan(tmp_path / "other", copy.recipe.changed(seed=5)).query("status == 'kept'").itertuples()
+    # A face that is added is judged as it stands, and so must be clearly grown up.
+    chosen = max(others, key=lambda each: age_of(editor.original(each.seed).shot.attributes))
     with pytest.raises(api.ExplorerError, match="no place for Black"):
         add_subject(copy, editor, int(chosen.seed), "black")
     assert add_subject(copy, editor, int(chosen.seed), chosen.race) == (chosen.race, chosen.gender)
