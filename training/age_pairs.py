@@ -15,19 +15,13 @@ from explorer.core.parallel import parallel_map
 from explorer.core.pictures import resized
 from explorer.editing.editor import Editor
 from explorer.editing.settings import Settings
-from explorer.editing.solver import Walk
+from explorer.editing.solver import predicted_edit
 from explorer.editing.space import LatentSpace
-from explorer.editing.targets import target_for
 from explorer.models.analysis.attributes import age_of
 from explorer.models.analysis.encoder import SIDE
 
 FIRST_SEED = 3_600_000_000
 CHUNK = 500
-
-
-def _walked(space: LatentSpace, w: np.ndarray, settings: Settings) -> np.ndarray:
-    attributes = space.regressor(w)
-    return Walk(space, w, target_for(space, w, attributes, settings)).advance(attributes)
 
 
 def _lives(space: LatentSpace, latents: np.ndarray, number: int) -> np.ndarray:
@@ -42,11 +36,11 @@ def _lives(space: LatentSpace, latents: np.ndarray, number: int) -> np.ndarray:
             yaw=rng.uniform(-32, 32) if rng.random() < 0.3 else None,
             smile=rng.uniform(-0.3, 0.3) if rng.random() < 0.45 else None,
         )
-        w = _walked(space, w, settings)
+        w = predicted_edit(space, w, settings)
         # Mostly to an end of the range: a share of such a change gives the ages between.
         youthful = np.interp(age_of(space.regressor(w)), (22, 65), (0.05, 0.65))
         other = 20 if rng.random() < youthful else min(80, rng.uniform(55, 110))
-        pairs.append([w, _walked(space, w, Settings(age=other))])
+        pairs.append([w, predicted_edit(space, w, Settings(age=other))])
     return np.array(pairs, np.float32)
 
 
